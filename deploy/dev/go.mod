@@ -1,0 +1,15 @@
+module stadion.dev/stadion/deploy/dev
+
+go 1.26.0
+
+require (
+	stadion.dev/stadion v0.0.0
+	stadion.dev/stadion/gen/go v0.0.0
+)
+
+require helm.sh/helm/v4 v4.3.2 // indirect
+
+replace (
+	stadion.dev/stadion => ../..
+	stadion.dev/stadion/gen/go => ../../gen/go
+)
