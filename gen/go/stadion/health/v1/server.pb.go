@@ -723,9 +723,11 @@ type Ledger struct {
 	// The last allocations, oldest first. Feeds carry only those with a digest, and sessions carry none.
 	Receipts []*Receipt `protobuf:"bytes,6,rep,name=receipts,proto3" json:"receipts,omitempty"`
 	// When the game first said that it was up. A restart after this has lost whatever the game held.
-	ReadyAt       *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=ready_at,json=readyAt,proto3" json:"ready_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ReadyAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=ready_at,json=readyAt,proto3" json:"ready_at,omitempty"`
+	// How many exits of the game were known at that time.
+	ExitsBeforeReady int32 `protobuf:"varint,8,opt,name=exits_before_ready,json=exitsBeforeReady,proto3" json:"exits_before_ready,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Ledger) Reset() {
@@ -805,6 +807,13 @@ func (x *Ledger) GetReadyAt() *timestamppb.Timestamp {
 		return x.ReadyAt
 	}
 	return nil
+}
+
+func (x *Ledger) GetExitsBeforeReady() int32 {
+	if x != nil {
+		return x.ExitsBeforeReady
+	}
+	return 0
 }
 
 // Receipt records one allocation.
@@ -2313,7 +2322,7 @@ const file_stadion_health_v1_server_proto_rawDesc = "" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12*\n" +
 	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x14\n" +
 	"\x05cause\x18\x03 \x01(\tR\x05cause\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"\x81\x02\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"\xaf\x02\n" +
 	"\x06Ledger\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x18\n" +
@@ -2321,7 +2330,8 @@ const file_stadion_health_v1_server_proto_rawDesc = "" +
 	"\vallocations\x18\x04 \x01(\x04R\vallocations\x12\x1a\n" +
 	"\breleased\x18\x05 \x01(\x04R\breleased\x126\n" +
 	"\breceipts\x18\x06 \x03(\v2\x1a.stadion.health.v1.ReceiptR\breceipts\x125\n" +
-	"\bready_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\areadyAt\"u\n" +
+	"\bready_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\areadyAt\x12,\n" +
+	"\x12exits_before_ready\x18\b \x01(\x05R\x10exitsBeforeReady\"u\n" +
 	"\aReceipt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x16\n" +
