@@ -1,0 +1,3 @@
+clientNamespaces: [default]
+apiService:
+  enabled: true

@@ -1,0 +1,22 @@
+{{ include "stadion.account" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "stadion.clusterMetadata" . }}
+rules:
+  {{- include "stadion.clusterRules" . | nindent 2 }}
+  - apiGroups: [autoscaling.agones.dev]
+    resources: [fleetautoscalers]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling.agones.dev]
+    resources: [fleetautoscalers/status]
+    verbs: [update, patch]
+  - apiGroups: [agones.dev]
+    resources: [fleets]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "stadion.metadata" . }}
+rules:
+  {{- include "stadion.namespaceRules" (list . "fleet" "allocator") | nindent 2 }}

@@ -1,0 +1,1 @@
+{{ include "stadion.webhooks" (list . "autoscaling.agones.dev" (list "CREATE" "UPDATE") (list "fleetautoscalers") (list "fleetautoscalers")) }}

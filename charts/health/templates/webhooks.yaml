@@ -1,0 +1,1 @@
+{{ include "stadion.webhooks" (list . "agones.dev" (list "CREATE") (list "gameservers") (list "gameservers")) }}
