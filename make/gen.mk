@@ -5,4 +5,4 @@ gen-go: .tools/buf .tools/protoc-gen-go .tools/protoc-gen-go-grpc .tools/protoc-
 	.tools/buf generate
 
 gen-api: .tools/controller-gen
-	.tools/controller-gen object crd paths=./api/... output:crd:dir=charts/crds/templates
+	.tools/controller-gen object crd:generateEmbeddedObjectMeta=true paths=./api/... output:crd:dir=charts/crds/templates
