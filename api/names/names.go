@@ -15,6 +15,9 @@ const (
 	Shutdown       = "Shutdown"
 	Unhealthy      = "Unhealthy"
 	Error          = "Error"
+
+	// Gone is no state of a stored server. It ends the history on a closing Event.
+	Gone = "Gone"
 )
 
 // IsStarting reports whether a server in this state is on its way to Ready.
@@ -45,6 +48,12 @@ const (
 	SafeToEvictAnnotation   = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 	Finalizer = "agones.dev/controller"
+	// LegacyFinalizer is on servers made by old versions of Agones.
+	LegacyFinalizer = "agones.dev"
+	// DisruptionBudget is the name of the budget that protects a namespace's game Pods from eviction.
+	DisruptionBudget = "agones-gameserver-safe-to-evict-false"
+	// SDKServiceAccount is the account that game Pods use by default, in namespaces that have one.
+	SDKServiceAccount = "agones-sdk"
 )
 
 // Stadion's own annotations. They are annotations, not fields, because Agones' typed clients drop unknown fields.
@@ -57,6 +66,13 @@ const (
 	HistoryAnnotation = "stadion.dev/history"
 	// LedgerAnnotation holds what has been applied to a server, so that a retry never applies twice.
 	LedgerAnnotation = "stadion.dev/ledger"
+	// OutdatedAnnotation is put on an idle Fleet server whose sidecar is not the current one. The fleet service then
+	// replaces it as it would one on a draining node.
+	OutdatedAnnotation = "stadion.dev/outdated"
+	// SidecarAnnotation, on a Pod, is a hash of its sidecar's image and settings.
+	SidecarAnnotation = "stadion.dev/sidecar"
+	// PortsAnnotation, on a Pod, holds its server's ports with the numbers that were picked for them.
+	PortsAnnotation = "stadion.dev/ports"
 	// EndingLabel marks a closing Event, and holds the cause.
 	EndingLabel = "stadion.dev/ending"
 )

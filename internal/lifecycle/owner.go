@@ -30,7 +30,15 @@ func (m Mark) apply(d *draft) *healthv1.Refusal {
 	if d.Server.State != names.Allocated {
 		return refuse(healthv1.Refusal_REASON_MISMATCH, "the server is %s", d.Server.State)
 	}
-	refusal := d.setMetadata(m.Labels, m.Annotations)
-	d.Urgent = d.Changed
-	return refusal
+	return d.setMetadata(m.Labels, m.Annotations)
+}
+
+// Outdate asks the fleet service to replace a Ready server, once another is there to take its place.
+type Outdate struct{}
+
+func (Outdate) apply(d *draft) *healthv1.Refusal {
+	if d.Server.State != names.Ready {
+		return refuse(healthv1.Refusal_REASON_MISMATCH, "the server is %s", d.Server.State)
+	}
+	return d.setMetadata(nil, map[string]string{names.OutdatedAnnotation: names.CauseSidecarUpgrade})
 }

@@ -16,7 +16,7 @@ import (
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 )
 
-// Input is something that happens to a server: an SDKCall, Allocate, Retire, Mark or Observe.
+// Input is something that happens to a server: an SDKCall, Allocate, Retire, Mark, Outdate or Observe.
 type Input interface {
 	apply(d *draft) *healthv1.Refusal
 }

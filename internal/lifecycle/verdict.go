@@ -18,7 +18,7 @@ func (d *draft) judge(pod *Pod) {
 	case pod.Refused != "":
 		d.enter(names.Error, names.CausePodRefused, pod.Refused)
 		d.Server.Annotations = with(d.Server.Annotations, names.ErroredAtAnnotation, d.now.UTC().Format(time.RFC3339))
-	case d.Server.NodeName == "" && (pod.Gone || pod.Terminating && pod.Node == nil):
+	case pod.Gone && d.Server.NodeName == "", pod.Terminating && pod.Node == nil:
 		// It never ran, so another can take its place.
 	case ending && pod.Disruption != "":
 		d.enter(names.Unhealthy, names.CauseEvicted, pod.Disruption)
