@@ -1,4 +1,3 @@
-// Package devenv lets the CLI find the stadion-dev that `make run` started, from any directory.
 package devenv
 
 import (
@@ -64,11 +63,11 @@ func Find() (Cluster, bool) {
 }
 
 // Kubeconfig is the path of the administrator's kubeconfig.
-func (c Cluster) Kubeconfig() string { return filepath.Join(c.Dir, "kubeconfig") }
+func (c Cluster) Kubeconfig() string { return Dir(c.Dir).Kubeconfig() }
 
 // Lookup returns a variable of the cluster's env file, or "" if it has none of that name.
 func (c Cluster) Lookup(name string) string {
-	env, _ := os.ReadFile(filepath.Join(c.Dir, "env"))
+	env, _ := os.ReadFile(Dir(c.Dir).EnvFile())
 	for line := range strings.Lines(string(env)) {
 		line = strings.TrimPrefix(strings.TrimSpace(line), "export ")
 		if value, ok := strings.CutPrefix(line, name+"="); ok {
