@@ -2,6 +2,7 @@ package v1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"stadion.dev/stadion/api/internal/lenient"
@@ -67,7 +68,7 @@ type Strategy struct {
 type RollingUpdateBounds struct {
 	// MaxSurge is how many servers there may be beyond the Fleet's size.
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
-	// MaxUnavailable is how many of the Fleet's servers may be missing or not yet Ready.
+	// MaxUnavailable is how many of the servers that hold no match may be missing or not yet Ready.
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 }
 
@@ -86,6 +87,10 @@ type FleetStatus struct {
 	Players     *AggregatedPlayerStatus     `json:"players,omitempty"`
 	Counters    map[string]AggregatedStatus `json:"counters,omitempty"`
 	Lists       map[string]AggregatedStatus `json:"lists,omitempty"`
+	// Revision numbers the current template. Each rollout raises it, an undo too.
+	Revision int64 `json:"revision,omitempty"`
+	// Decision is the size that a FleetAutoscaler has chosen. While there is one, spec.replicas only mirrors it.
+	Decision *SizeDecision `json:"decision,omitempty"`
 	// LabelSelector selects the servers, for the scale subresource.
 	LabelSelector string `json:"labelSelector,omitempty"`
 	// ObservedGeneration is the generation of the spec that this status describes.
@@ -93,6 +98,16 @@ type FleetStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// SizeDecision is a FleetAutoscaler's choice of a Fleet's size.
+type SizeDecision struct {
+	// Autoscaler is the name of a FleetAutoscaler in the Fleet's namespace.
+	Autoscaler    string    `json:"autoscaler"`
+	AutoscalerUID types.UID `json:"autoscalerUID"`
+	Replicas      int32     `json:"replicas"`
+	// Reason says how the autoscaler came to this size.
+	Reason string `json:"reason,omitempty"`
 }
 
 // UnmarshalJSON never fails: what does not fit is left out, and DecodeError says why.

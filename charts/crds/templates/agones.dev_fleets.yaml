@@ -127,8 +127,8 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxUnavailable is how many of the Fleet's servers
-                          may be missing or not yet Ready.
+                        description: MaxUnavailable is how many of the servers that
+                          hold no match may be missing or not yet Ready.
                         x-kubernetes-int-or-string: true
                     type: object
                   type:
@@ -447,6 +447,27 @@ spec:
                       type: integer
                   type: object
                 type: object
+              decision:
+                description: Decision is the size that a FleetAutoscaler has chosen.
+                  While there is one, spec.replicas only mirrors it.
+                properties:
+                  autoscaler:
+                    description: Autoscaler is the name of a FleetAutoscaler in the
+                      Fleet's namespace.
+                    type: string
+                  autoscalerUID:
+                    description: |-
+                      UID is a type that holds unique ID values, including UUIDs.  Because we
+                      don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                      intent and helps make sure that UIDs and names do not get conflated.
+                    type: string
+                  reason:
+                    description: Reason says how the autoscaler came to this size.
+                    type: string
+                  replicas:
+                    format: int32
+                    type: integer
+                type: object
               labelSelector:
                 description: LabelSelector selects the servers, for the scale subresource.
                 type: string
@@ -491,6 +512,11 @@ spec:
                 type: integer
               reservedReplicas:
                 format: int32
+                type: integer
+              revision:
+                description: Revision numbers the current template. Each rollout raises
+                  it, an undo too.
+                format: int64
                 type: integer
               updatedReadyReplicas:
                 description: UpdatedReadyReplicas counts the Ready servers that have
