@@ -8,8 +8,8 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-// PodTemplate is a Kubernetes PodTemplateSpec. It is kept as it was written, so that fields of newer versions of
-// Kubernetes survive, and so that the many readers that never look inside do not pay for it.
+// PodTemplate is a Kubernetes PodTemplateSpec. It is kept as it was written and checked at admission, so that the
+// many readers and writers that never look inside do not pay for it.
 //
 // +kubebuilder:validation:Type=object
 // +kubebuilder:pruning:PreserveUnknownFields
