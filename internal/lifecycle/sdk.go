@@ -88,6 +88,14 @@ func (c SDKCall) record(d *draft) {
 	}
 }
 
+// RecordRefusal returns the server with nothing changed but its ledger, which shows the call as refused.
+func RecordRefusal(s *healthv1.Server, call *healthv1.Call) *healthv1.Server {
+	d := newDraft(s, time.Time{})
+	d.Refusal = &healthv1.Refusal{}
+	SDKCall{Call: call}.record(d)
+	return d.Server
+}
+
 // missedAllocation reports whether the server is Allocated by an allocation that the game had not been told of.
 func (c SDKCall) missedAllocation(s *healthv1.Server) bool {
 	return s.State == names.Allocated && c.Call.GetSeenAllocations() < s.Ledger.Allocations
