@@ -5,4 +5,4 @@ version: 0.1.0
 appVersion: 0.1.0
 kubeVersion: ">=1.33.0-0"
 dependencies:
-  - {name: common, version: "*"}
+  - {name: common, version: "*", import-values: [global, workload, service]}

@@ -1,4 +1,7 @@
-# Each key below takes the values of the chart of that name: see its values.yaml.
+# Each key takes the values of the chart of that name: those in its values.yaml, and the shared ones in
+# common/values.yaml, which also describes `global`.
+global: {}
+
 crds: {enabled: true}
 sidecar: {enabled: true}
 health: {enabled: true}

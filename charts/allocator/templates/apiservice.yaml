@@ -2,9 +2,7 @@
 # There is no caBundle: the allocator writes its own.
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
-metadata:
-  name: v1.allocation.agones.dev
-  labels: {{- include "stadion.labels" . | nindent 4 }}
+{{ include "stadion.namedMetadata" (list . "v1.allocation.agones.dev" "") }}
 spec:
   group: allocation.agones.dev
   version: v1

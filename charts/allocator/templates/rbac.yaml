@@ -11,17 +11,10 @@ rules:
   - apiGroups: [multicluster.agones.dev]
     resources: [gameserverallocationpolicies/status]
     verbs: [update, patch]
-  # A policy names the Secret, in its own namespace, that holds the identity for a remote cluster.
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [get]
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1.allocation.agones.dev]
     verbs: [get, list, watch, update, patch]
-  - apiGroups: [authentication.k8s.io]
-    resources: [tokenreviews]
-    verbs: [create]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -33,8 +26,14 @@ rules:
   {{- include "stadion.namespaceRules" (list . "health") | nindent 2 }}
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [allocator-tls, allocator-tls-ca, allocator-client-ca, stadion-redis]
+    resourceNames: [allocator-tls, allocator-tls-ca, allocator-client-ca]
     verbs: [get, list, watch, update, patch]
+  {{- with compact (list .Values.redis.passwordSecret .Values.redis.caSecret) }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: {{ toJson . }}
+    verbs: [get, list, watch]
+  {{- end }}
 ---
 # The aggregated API trusts only the API server's proxy, whose CA is published there.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -59,4 +58,23 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 {{ include "stadion.namedMetadata" (list $ "stadion-allocator-client" .) }}
 {{ include "stadion.grant" (list $ "Role" "stadion-allocator-client") }}
+{{- end }}
+{{- with .Values.multiCluster.secretNamespaces }}
+---
+# A policy names the Secret, in its own namespace, that holds the identity for a remote cluster.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "stadion.namedMetadata" (list $ "stadion-allocator-secrets" "") }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+{{- range . }}
+{{- $everywhere := eq . "*" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ ternary "ClusterRoleBinding" "RoleBinding" $everywhere }}
+{{ include "stadion.namedMetadata" (list $ "stadion-allocator-secrets" (ternary "" . $everywhere)) }}
+{{ include "stadion.grant" (list $ "ClusterRole" "stadion-allocator-secrets") }}
+{{- end }}
 {{- end }}

@@ -14,9 +14,7 @@ app.kubernetes.io/part-of: stadion
 
 {{/* The metadata of the chart's object of a cluster-scoped kind. */}}
 {{- define "stadion.clusterMetadata" -}}
-metadata:
-  name: {{ include "stadion.name" . }}
-  labels: {{- include "stadion.labels" . | nindent 4 }}
+{{ include "stadion.namedMetadata" (list . (include "stadion.name" .) "") }}
 {{- end }}
 
 {{/* The metadata of the chart's object of a namespaced kind. */}}
@@ -24,10 +22,22 @@ metadata:
 {{ include "stadion.namedMetadata" (list . (include "stadion.name" .) .Release.Namespace) }}
 {{- end }}
 
-{{/* Takes (list root name namespace). */}}
+{{/* Takes (list root name namespace). The namespace is empty for a cluster-scoped kind. */}}
 {{- define "stadion.namedMetadata" -}}
 metadata:
   name: {{ index . 1 | quote }}
-  namespace: {{ index . 2 | quote }}
+  {{- with index . 2 }}
+  namespace: {{ quote . }}
+  {{- end }}
   labels: {{- include "stadion.labels" (first .) | nindent 4 }}
+{{- end }}
+
+{{- define "stadion.image" -}}
+{{- $image := .Values.image -}}
+{{- $image.repository | default (printf "%s/%s" .Values.global.image.registry .Chart.Name) -}}
+{{- if $image.digest -}}
+@{{ $image.digest }}
+{{- else -}}
+:{{ $image.tag | default .Values.global.image.tag | default .Chart.AppVersion }}
+{{- end -}}
 {{- end }}

@@ -2,9 +2,7 @@
 # matches that were running at a takeover, which is why an uninstall keeps it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata:
-  name: agones-sdk
-  labels: {{- include "stadion.labels" . | nindent 4 }}
+{{ include "stadion.namedMetadata" (list . "agones-sdk" "") }}
   annotations:
     helm.sh/resource-policy: keep
 rules:

@@ -1,0 +1,1 @@
+# common/values.yaml holds the values that the charts share, such as replicas, image and placement.
