@@ -34,17 +34,15 @@ func newRoot(plugin bool) *cobra.Command {
 	}
 	a.cluster.Bind(root.PersistentFlags())
 
-	addGroup(root, "Servers and fleets",
-	// get, allocate, scale, rollout
-	)
-	addGroup(root, "Finding out",
-	// why, dashboard, doctor
-	)
-	addGroup(root, "Making a game",
-	// sdk
-	)
+	addGroup(root, "Servers and fleets")// get, allocate, scale, rollout
+
+	addGroup(root, "Finding out")// why, dashboard, doctor
+
+	addGroup(root, "Making a game")// sdk
+
 	addGroup(root, "Installing",
-	// adopt, purge
+		a.adoptCommand(),
+		a.purgeCommand(),
 	)
 	return root
 }

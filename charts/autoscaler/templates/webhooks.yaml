@@ -1,1 +1,2 @@
-{{ include "stadion.webhooks" (list . "autoscaling.agones.dev" (list "CREATE" "UPDATE") (list "fleetautoscalers") (list "fleetautoscalers")) }}
+{{- $written := dict "fleetautoscalers" (list "CREATE" "UPDATE") -}}
+{{ include "stadion.webhooks" (list . "autoscaling.agones.dev" $written $written) }}

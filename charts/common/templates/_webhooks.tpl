@@ -36,18 +36,19 @@ or "validate". There is no caBundle: the service writes its own.
 {{- end }}
 
 {{/*
-The chart's two webhook configurations. Takes (list root group operations defaultedPlurals validatedPlurals).
+The chart's two webhook configurations. Takes (list root group defaulted validated), where the last two map each plural
+to its operations.
 */}}
 {{- define "stadion.webhooks" -}}
 {{- $root := first . -}}
-{{- range $kind, $hooks := dict "Mutating" (list "default" (index . 3)) "Validating" (list "validate" (index . 4)) }}
+{{- range $kind, $hooks := dict "Mutating" (list "default" (index . 2)) "Validating" (list "validate" (index . 3)) }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}WebhookConfiguration
 {{ include "stadion.clusterMetadata" $root }}
 webhooks:
-  {{- range last $hooks }}
-  {{- include "stadion.webhook" (list $root (first $hooks) (index $ 1) . (index $ 2)) | nindent 2 }}
+  {{- range $plural, $operations := last $hooks }}
+  {{- include "stadion.webhook" (list $root (first $hooks) (index $ 1) $plural $operations) | nindent 2 }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -1,1 +1,2 @@
-{{ include "stadion.webhooks" (list . "agones.dev" (list "CREATE" "UPDATE") (list "fleets") (list "fleets" "gameserversets")) }}
+{{- $writes := list "CREATE" "UPDATE" -}}
+{{ include "stadion.webhooks" (list . "agones.dev" (dict "fleets" (list "CREATE")) (dict "fleets" $writes "gameserversets" $writes)) }}

@@ -1,1 +1,2 @@
-{{ include "stadion.webhooks" (list . "agones.dev" (list "CREATE") (list "gameservers") (list "gameservers")) }}
+{{- $created := dict "gameservers" (list "CREATE") -}}
+{{ include "stadion.webhooks" (list . "agones.dev" $created $created) }}
