@@ -1,0 +1,71 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
+	"stadion.dev/stadion/services/autoscaler/internal/sandbox"
+)
+
+// callee is a user's code, which answers one JSON document with another.
+type callee interface {
+	call(ctx context.Context, input []byte) ([]byte, error)
+	close()
+}
+
+func newCallee(spec *autoscalingv1.SizingPolicy, guard Guard) callee {
+	if spec.Type == autoscalingv1.Wasm {
+		return &module{spec: spec.Wasm, source: newEndpoint(spec.Wasm.From.URL, guard)}
+	}
+	return webhook{newEndpoint(spec.Webhook, guard)}
+}
+
+type webhook struct{ endpoint }
+
+func (w webhook) call(ctx context.Context, input []byte) ([]byte, error) {
+	return w.fetch(ctx, http.MethodPost, input, MaxReplyBytes)
+}
+
+func (webhook) close() {}
+
+// module is loaded at its first call. After a failure it is fetched anew, so that publishing a fix is enough.
+type module struct {
+	spec   *autoscalingv1.WasmPolicy
+	source endpoint
+	plugin *sandbox.Plugin
+}
+
+func (m *module) call(ctx context.Context, input []byte) ([]byte, error) {
+	if m.plugin == nil {
+		if err := m.load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return m.plugin.Call(ctx, cmp.Or(m.spec.Function, "scale"), input)
+}
+
+func (m *module) load(ctx context.Context) error {
+	code, err := m.source.fetch(ctx, http.MethodGet, nil, sandbox.MaxModuleBytes)
+	if err != nil {
+		return fmt.Errorf("fetch the module: %w", err)
+	}
+	if sum := sha256.Sum256(code); m.spec.Hash != "" && !strings.EqualFold(m.spec.Hash, hex.EncodeToString(sum[:])) {
+		return errors.New("the module's SHA-256 is not the policy's hash")
+	}
+	m.plugin, err = sandbox.Load(ctx, code, m.spec.Config)
+	return err
+}
+
+func (m *module) close() {
+	if m.plugin != nil {
+		m.plugin.Close()
+		m.plugin = nil
+	}
+}

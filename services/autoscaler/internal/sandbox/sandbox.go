@@ -1,0 +1,122 @@
+// Package sandbox runs users' Extism plug-ins, each in a process of its own. A Wasm runtime bounds a module's linear
+// memory and its calls, but not its tables or the work of compiling it. A process can be bounded whole, and killed.
+package sandbox
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// The limits of a plug-in.
+const (
+	MaxModuleBytes = 32 << 20
+	MaxOutputBytes = 1 << 20
+	// MaxPlugins is how many may be loaded at once.
+	MaxPlugins  = 32
+	LoadTimeout = time.Minute
+	CallTimeout = 5 * time.Second
+
+	maxMemoryBytes  = 64 << 20
+	maxProcessBytes = 512 << 20
+	maxErrorBytes   = 200
+)
+
+var slots = make(chan struct{}, MaxPlugins)
+
+// The messages between the two processes. The first request is a load, and the others are calls.
+type (
+	loadRequest struct {
+		Module []byte
+		Config map[string]string
+	}
+	callRequest struct {
+		Function string
+		Input    []byte
+	}
+	reply struct {
+		Output []byte
+		Error  string
+	}
+)
+
+// Plugin is a loaded module, which keeps its memory from call to call. It is not safe for concurrent use.
+type Plugin struct {
+	process  *exec.Cmd
+	requests *gob.Encoder
+	replies  *gob.Decoder
+}
+
+// Load starts a process for the module. The running program must call ServeIfChild first thing.
+func Load(ctx context.Context, module []byte, config map[string]string) (*Plugin, error) {
+	select {
+	case slots <- struct{}{}:
+	default:
+		return nil, fmt.Errorf("%d Wasm modules are loaded already, which is the limit", MaxPlugins)
+	}
+	plugin, err := start()
+	if err != nil {
+		<-slots
+		return nil, fmt.Errorf("start a process for the module: %w", err)
+	}
+	if _, err := plugin.exchange(ctx, loadRequest{Module: module, Config: config}, LoadTimeout); err != nil {
+		plugin.Close()
+		return nil, fmt.Errorf("load the module: %w", err)
+	}
+	return plugin, nil
+}
+
+func start() (*Plugin, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	process := exec.Command(self)
+	process.Env = []string{childEnv + "=1", "GOMAXPROCS=1"}
+	requests, err := process.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	replies, err := process.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	return &Plugin{process: process, requests: gob.NewEncoder(requests), replies: gob.NewDecoder(replies)}, process.Start()
+}
+
+// Call runs an export. After an error the module's state is unknown, and it should be closed.
+func (p *Plugin) Call(ctx context.Context, function string, input []byte) ([]byte, error) {
+	return p.exchange(ctx, callRequest{Function: function, Input: input}, CallTimeout)
+}
+
+func (p *Plugin) exchange(ctx context.Context, request any, timeout time.Duration) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = p.process.Process.Kill() })()
+
+	var answer reply
+	err := p.requests.Encode(request)
+	if err == nil {
+		err = p.replies.Decode(&answer)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("the module ran out of time (the limit is %s)", timeout)
+	case err != nil:
+		return nil, fmt.Errorf("the module's process died, most likely at its limit of %d MiB", maxProcessBytes>>20)
+	case answer.Error != "":
+		return nil, errors.New(answer.Error)
+	}
+	return answer.Output, nil
+}
+
+// Close ends the process.
+func (p *Plugin) Close() {
+	_ = p.process.Process.Kill()
+	_ = p.process.Wait()
+	<-slots
+}
