@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"stadion.dev/stadion/cmd/stadion/internal/cluster"
 	"stadion.dev/stadion/cmd/stadion/internal/exit"
@@ -13,6 +15,7 @@ import (
 // app is what the commands share.
 type app struct {
 	cluster cluster.Flags
+	format  format
 }
 
 // target finds the cluster to work on, and names it on standard error.
@@ -21,7 +24,7 @@ func (a *app) target(cmd *cobra.Command) (*cluster.Target, error) {
 }
 
 func newRoot(plugin bool) *cobra.Command {
-	a := &app{cluster: cluster.Flags{Plugin: plugin}}
+	a := &app{cluster: cluster.Flags{Plugin: plugin}, format: "text"}
 	root := &cobra.Command{
 		Use:           "stadion",
 		Short:         "Run and understand game servers on Kubernetes",
@@ -34,10 +37,8 @@ func newRoot(plugin bool) *cobra.Command {
 	}
 	a.cluster.Bind(root.PersistentFlags())
 
-	addGroup(root, "Servers and fleets")// get, allocate, scale, rollout
-
-	addGroup(root, "Finding out")// why, dashboard, doctor
-
+	addGroup(root, "Servers and fleets", a.getCommand(), a.allocateCommand(), a.scaleCommand(), a.rolloutCommand())
+	addGroup(root, "Finding out", a.whyCommand(), a.dashboardCommand(), a.doctorCommand())
 	addGroup(root, "Making a game")// sdk
 
 	addGroup(root, "Installing",
@@ -72,6 +73,9 @@ func execute(ctx context.Context, root *cobra.Command) error {
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {
 		return exit.Errorf(exit.Usage, "%w\nSee \"%s --help\".", err, cmd.CommandPath())
+	}
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("this cluster has no Stadion (%w): \"stadion doctor\" says what is missing", err)
 	}
 	return err
 }
