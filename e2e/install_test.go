@@ -1,0 +1,187 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"stadion.dev/stadion/api/names"
+)
+
+type (
+	inNamespace = client.InNamespace
+	fields      = client.MatchingFields
+)
+
+var (
+	ownImage          = regexp.MustCompile(`localhost/stadion/(\w+):[\w.-]+`)
+	bundledRedisImage = regexp.MustCompile(`docker.io/library/redis:[\w.-]+`)
+)
+
+// programs selects the Pods of Stadion's Deployments.
+var programs = client.MatchingLabels{"app.kubernetes.io/part-of": "stadion"}
+
+// settings are all that differs from the defaults, by chart. Node ports work in every cluster and cost nothing.
+func settings() map[string][]string {
+	allocator := []string{"service.type=NodePort"}
+	if *redisImage != "" {
+		allocator = append(allocator, "redis.image="+*redisImage)
+	}
+	return map[string][]string{"allocator": allocator, "ping": {"http.type=NodePort", "udp.type=NodePort"}}
+}
+
+func imageFlags(tag string) []string {
+	return []string{"--set-string=global.image.registry=" + *registry, "--set-string=global.image.tag=" + tag}
+}
+
+// umbrella returns the arguments that name the release, the umbrella chart of a checkout, and its values.
+func umbrella(tree, tag string) []string {
+	args := append([]string{"stadion", filepath.Join(tree, "charts", "stadion")}, imageFlags(tag)...)
+	for chart, values := range settings() {
+		for _, value := range values {
+			args = append(args, "--set="+chart+"."+value)
+		}
+	}
+	return args
+}
+
+func helm(t *testing.T, verb string, args ...string) string {
+	t.Helper()
+	if verb != "template" {
+		args = append(args, "--wait", "--timeout=10m")
+	}
+	return run(t, *helmProgram, append([]string{verb, "--namespace=" + system}, args...)...)
+}
+
+// awaitPrograms waits until every Deployment has rolled out, and the Pods that it replaced have gone.
+func (c *cluster) awaitPrograms(t *testing.T) {
+	run(t, "kubectl", "rollout", "status", "deployment", "--namespace", system, "--timeout=10m")
+	eventually(t, func(ct *assert.CollectT) {
+		var pods corev1.PodList
+		require.NoError(ct, c.List(t.Context(), &pods, inNamespace(system), programs))
+		for _, pod := range pods.Items {
+			assert.Nil(ct, pod.DeletionTimestamp, pod.Name)
+		}
+	})
+}
+
+func (c *cluster) awaitNoPrograms(t *testing.T) {
+	for _, pod := range c.pods(t, system, programs) {
+		c.awaitGone(t, &pod)
+	}
+}
+
+func testInstall(t *testing.T, c *cluster) {
+	require.NoError(t, client.IgnoreAlreadyExists(c.Create(t.Context(), &corev1.Namespace{ObjectMeta: meta("", system)})))
+	run(t, "kubectl", "label", "--overwrite", "namespace", system, "pod-security.kubernetes.io/enforce=restricted")
+	helm(t, "install", umbrella("..", *tag)...)
+	c.awaitPrograms(t)
+	for _, pod := range c.pods(t, system, programs) {
+		assert.Zero(t, pod.Status.ContainerStatuses[0].RestartCount, pod.Name)
+	}
+	assert.NotEmpty(t, c.secret(t, system, "stadion-redis").Data["password"])
+}
+
+func testNoDrift(t *testing.T, c *cluster) {
+	// Only Helm's own label and annotations are not in the render, and a diff ignores what it does not hold.
+	feed(t, helm(t, "template", append(umbrella("..", *tag), "--kube-version=1.34.0")...),
+		"kubectl", "diff", "--server-side", "--field-manager=drift-check", "--filename=-")
+
+	namespace := c.namespace(t)
+	for _, verb := range []string{"apply", "diff"} {
+		feed(t, fleetYAML(0, dynamicPort, ""), "kubectl", verb, "--namespace", namespace, "--filename=-")
+	}
+}
+
+func testUninstall(t *testing.T, c *cluster) {
+	helm(t, "uninstall", "stadion")
+	c.awaitNoPrograms(t)
+	for _, m := range c.held {
+		c.requireUndisturbed(t, m)
+	}
+	helm(t, "install", umbrella("..", *tag)...)
+	c.requireInService(t)
+}
+
+// requireInService checks that the held matches are managed, and that one more can be played.
+func (c *cluster) requireInService(t *testing.T) {
+	c.awaitPrograms(t)
+	for _, m := range c.held {
+		c.requireManaged(t, m)
+		c.requireUndisturbed(t, m)
+	}
+	m := c.begin(t, c.overKubernetes, c.held[0].namespace)
+	m.tell(t, "EXIT")
+	c.requireEnding(t, m, names.CauseSDKShutdown)
+}
+
+func testSeparateReleases(t *testing.T, c *cluster) {
+	helm(t, "uninstall", "stadion")
+	c.awaitNoPrograms(t)
+	charts := []string{"crds", "sidecar", "health", "fleet", "allocator", "autoscaler", "ping"}
+	for _, verb := range []string{"install", "upgrade"} {
+		for _, chart := range charts {
+			// What an uninstall kept still bears the umbrella's name.
+			args := append([]string{chart, "../charts/" + chart, "--take-ownership"}, imageFlags(*tag)...)
+			for _, value := range settings()[chart] {
+				args = append(args, "--set="+value)
+			}
+			helm(t, verb, args...)
+		}
+	}
+	c.requireInService(t)
+	helm(t, "uninstall", charts...)
+	c.awaitNoPrograms(t)
+}
+
+func testManifestInstall(t *testing.T, c *cluster) {
+	text, err := os.ReadFile("../deploy/install.yaml")
+	require.NoError(t, err)
+	manifest := ownImage.ReplaceAllString(string(text), *registry+"/$1:"+*tag)
+	manifest = strings.ReplaceAll(manifest, "type: LoadBalancer", "type: NodePort")
+	if *redisImage != "" {
+		manifest = bundledRedisImage.ReplaceAllString(manifest, *redisImage)
+	}
+	feed(t, manifest, "kubectl", "apply", "--filename=-")
+	c.requireInService(t)
+
+	// The way to uninstall that docs/install.md gives.
+	run(t, "kubectl", "delete", "--all-namespaces", "--selector=app.kubernetes.io/part-of=stadion",
+		"deployments,services,poddisruptionbudgets,networkpolicies,serviceaccounts,roles,rolebindings,clusterrolebindings,"+
+			"priorityclasses,apiservices,mutatingwebhookconfigurations,validatingwebhookconfigurations")
+	c.awaitNoPrograms(t)
+}
+
+func testPurge(t *testing.T, c *cluster) {
+	run(t, *helmProgram, "uninstall", "stadion", "--namespace", system, "--ignore-not-found", "--wait")
+	plan := run(t, *cliProgram, "purge", "--dry-run")
+	assert.Contains(t, plan, "delete CustomResourceDefinition gameservers.agones.dev")
+	for _, m := range c.held {
+		c.requireUndisturbed(t, m)
+	}
+
+	run(t, *cliProgram, "purge", "--yes", "--timeout=2m")
+	assert.False(t, c.exists(t, gameServerCRD()))
+	for _, m := range c.held {
+		require.NotNil(t, c.podOf(t, m).DeletionTimestamp)
+		// This game sits out its grace period unless it is told to end.
+		m.tell(t, "CRASH")
+	}
+	c.removeNamespaces(t)
+	assert.Contains(t, run(t, *cliProgram, "purge", "--dry-run"), "these 0 steps")
+	assert.NotContains(t, run(t, "kubectl", "get", "secrets,configmaps,leases", "--namespace", system), "stadion-")
+}
+
+// removeNamespaces deletes the namespaces that the stages so far have made.
+func (c *cluster) removeNamespaces(t *testing.T) {
+	run(t, "kubectl", "delete", "namespaces", "--selector", ownLabel, "--timeout=5m")
+}
