@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -30,7 +31,6 @@ import (
 
 const fleetName = "game"
 
-// fleetManifest takes the size, the port's policy, the image and further lines of the Pod's spec.
 const fleetManifest = `
 apiVersion: agones.dev/v1
 kind: Fleet
@@ -49,24 +49,29 @@ spec:
           containers:
             - name: game
               image: %s
+              args: [%s]
               resources: {limits: {memory: 64Mi}}
               securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           %s
 `
 
-const dynamicPort = "containerPort: 7654"
+// game is a Fleet of the example game. The texts are YAML.
+type game struct {
+	replicas            int
+	port, args, podSpec string
+}
 
-func fleetYAML(replicas int, port, podSpec string) string {
-	return fmt.Sprintf(fleetManifest, replicas, port, *registry+"/example-game:"+*tag, podSpec)
+func (g game) manifest() string {
+	return fmt.Sprintf(fleetManifest, g.replicas, cmp.Or(g.port, "containerPort: 7654"), *registry+"/example-game:"+*tag, g.args, g.podSpec)
 }
 
 // startFleet makes the namespace's Fleet and waits until all of it is Ready.
-func (c *cluster) startFleet(t *testing.T, namespace string, replicas int, port, podSpec string) {
+func (c *cluster) startFleet(t *testing.T, namespace string, g game) {
 	fleet := &unstructured.Unstructured{}
-	require.NoError(t, yaml.Unmarshal([]byte(fleetYAML(replicas, port, podSpec)), fleet))
+	require.NoError(t, yaml.Unmarshal([]byte(g.manifest()), fleet))
 	fleet.SetNamespace(namespace)
 	require.NoError(t, c.Create(t.Context(), fleet))
-	c.awaitServers(t, namespace, names.Ready, replicas)
+	c.awaitServers(t, namespace, names.Ready, g.replicas)
 }
 
 func (c *cluster) servers(ctx context.Context, namespace, state string) ([]agonesv1.GameServer, error) {
@@ -154,7 +159,7 @@ func (c *cluster) begin(t *testing.T, allocate allocator, namespace string) matc
 // play starts a Fleet of one in a new namespace, and a match on it.
 func (c *cluster) play(t *testing.T) match {
 	namespace := c.namespace(t)
-	c.startFleet(t, namespace, 1, dynamicPort, "")
+	c.startFleet(t, namespace, game{replicas: 1})
 	return c.begin(t, c.overGRPC(t), namespace)
 }
 

@@ -98,7 +98,7 @@ func testNoDrift(t *testing.T, c *cluster) {
 
 	namespace := c.namespace(t)
 	for _, verb := range []string{"apply", "diff"} {
-		feed(t, fleetYAML(0, dynamicPort, ""), "kubectl", verb, "--namespace", namespace, "--filename=-")
+		feed(t, game{}.manifest(), "kubectl", verb, "--namespace", namespace, "--filename=-")
 	}
 }
 
@@ -155,9 +155,7 @@ func testManifestInstall(t *testing.T, c *cluster) {
 	c.requireInService(t)
 
 	// The way to uninstall that docs/install.md gives.
-	run(t, "kubectl", "delete", "--all-namespaces", "--selector=app.kubernetes.io/part-of=stadion",
-		"deployments,services,poddisruptionbudgets,networkpolicies,serviceaccounts,roles,rolebindings,clusterrolebindings,"+
-			"priorityclasses,apiservices,mutatingwebhookconfigurations,validatingwebhookconfigurations")
+	run(t, "kubectl", "delete", "--filename=../deploy/install.yaml", "--selector=app.kubernetes.io/part-of=stadion")
 	c.awaitNoPrograms(t)
 }
 
@@ -172,9 +170,7 @@ func testPurge(t *testing.T, c *cluster) {
 	run(t, *cliProgram, "purge", "--yes", "--timeout=2m")
 	assert.False(t, c.exists(t, gameServerCRD()))
 	for _, m := range c.held {
-		require.NotNil(t, c.podOf(t, m).DeletionTimestamp)
-		// This game sits out its grace period unless it is told to end.
-		m.tell(t, "CRASH")
+		c.awaitGone(t, &corev1.Pod{ObjectMeta: meta(m.namespace, m.name)})
 	}
 	c.removeNamespaces(t)
 	assert.Contains(t, run(t, *cliProgram, "purge", "--dry-run"), "these 0 steps")

@@ -22,7 +22,7 @@ func testMatches(t *testing.T, c *cluster) {
 	for name, test := range map[string]func(*testing.T, *cluster){
 		"a player reaches a host port, and the fleet refills": testHostPort,
 		"a crash is named":     ending("CRASH", names.CauseCrash),
-		"an OOM kill is named": ending("LEAK", names.CauseOOMKilled),
+		"an OOM kill is named": ending("OOM", names.CauseOOMKilled),
 		"a deleted server plays on, with its SDK, until the game ends": testGracefulStop,
 		"a new restricted namespace needs no set-up":                   testRestrictedNamespace,
 		"a Pod on the host's network and DNS reaches health":           testHostNetwork,
@@ -39,7 +39,7 @@ func testMatches(t *testing.T, c *cluster) {
 
 func testHostPort(t *testing.T, c *cluster) {
 	namespace := c.namespace(t)
-	c.startFleet(t, namespace, 2, dynamicPort, "")
+	c.startFleet(t, namespace, game{replicas: 2})
 	first, second := c.begin(t, c.overGRPC(t), namespace), c.begin(t, c.overKubernetes, namespace)
 	require.NotEqual(t, first.address, second.address)
 	c.requireManaged(t, first)
@@ -61,7 +61,9 @@ func ending(command, cause string) func(*testing.T, *cluster) {
 }
 
 func testGracefulStop(t *testing.T, c *cluster) {
-	m := c.play(t)
+	namespace := c.namespace(t)
+	c.startFleet(t, namespace, game{replicas: 1, args: "--linger=10m"})
+	m := c.begin(t, c.overGRPC(t), namespace)
 	require.NoError(t, c.Delete(t.Context(), m.server()))
 	eventually(t, func(ct *assert.CollectT) {
 		var events corev1.EventList
@@ -72,22 +74,28 @@ func testGracefulStop(t *testing.T, c *cluster) {
 
 	m.tell(t, "EXIT")
 	c.requireEnding(t, m, names.CauseDeleted)
+	// The replacement lingers too, and would hold up the deletion of the namespace.
+	last := c.begin(t, c.overGRPC(t), namespace)
+	require.NoError(t, c.Delete(t.Context(), &agonesv1.Fleet{ObjectMeta: meta(namespace, fleetName)}))
+	last.tell(t, "QUIT")
 }
 
 func testRestrictedNamespace(t *testing.T, c *cluster) {
 	namespace := c.namespace(t, "pod-security.kubernetes.io/enforce", "restricted")
-	c.startFleet(t, namespace, 3, dynamicPort+", portPolicy: None", "")
+	c.startFleet(t, namespace, game{replicas: 3, port: "containerPort: 7654, portPolicy: None"})
 }
 
 func testHostNetwork(t *testing.T, c *cluster) {
 	namespace := c.namespace(t)
 	// A name server in the Pod itself stands for one that knows nothing of the cluster.
-	c.startFleet(t, namespace, 1, "portPolicy: Passthrough", "hostNetwork: true\n          dnsPolicy: None\n          dnsConfig: {nameservers: [127.0.0.1]}")
+	const podSpec = `hostNetwork: true
+          dnsPolicy: None
+          dnsConfig: {nameservers: [127.0.0.1]}`
+	c.startFleet(t, namespace, game{replicas: 1, port: "portPolicy: Passthrough", podSpec: podSpec})
 	m := c.begin(t, c.overGRPC(t), namespace)
 	c.requireManaged(t, m)
 	// A replacement would find the SDK's ports taken on a cluster of one node.
 	require.NoError(t, c.Delete(t.Context(), &agonesv1.Fleet{ObjectMeta: meta(namespace, fleetName)}))
-	m.tell(t, "EXIT")
 }
 
 func testTokens(t *testing.T, c *cluster) {
@@ -139,7 +147,7 @@ func testPing(t *testing.T, c *cluster) {
 func testDrain(t *testing.T, c *cluster) {
 	c.removeNamespaces(t)
 	namespace := c.namespace(t)
-	c.startFleet(t, namespace, 3, dynamicPort, "")
+	c.startFleet(t, namespace, game{replicas: 3})
 	m := c.begin(t, c.overGRPC(t), namespace)
 	pod := c.podOf(t, m)
 	idle, err := c.servers(t.Context(), namespace, names.Ready)

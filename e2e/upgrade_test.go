@@ -24,7 +24,7 @@ func testUpgradeAndRollback(t *testing.T, c *cluster) {
 		c.awaitPrograms(t)
 	}
 	namespace := c.namespace(t)
-	c.startFleet(t, namespace, *matchCount+*idleCount, dynamicPort, "")
+	c.startFleet(t, namespace, game{replicas: *matchCount+*idleCount})
 	allocate := c.overGRPC(t)
 	for range *matchCount {
 		c.held = append(c.held, c.begin(t, allocate, namespace))
@@ -70,7 +70,7 @@ func (c *cluster) awaitIdleSidecars(t *testing.T, namespace, tag string) {
 
 func testCertificateRenewal(t *testing.T, c *cluster) {
 	namespace := c.namespace(t)
-	c.startFleet(t, namespace, 6, dynamicPort, "")
+	c.startFleet(t, namespace, game{replicas: 6})
 	m := c.begin(t, c.overKubernetes, namespace)
 	allocations := c.startAllocating(t, namespace, 2)
 	creates := startLoad(t, 2, func(ctx context.Context, _ int) error {

@@ -2,7 +2,9 @@
 # matches that were running at a takeover, which is why an uninstall keeps it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-{{ include "stadion.namedMetadata" (list . "agones-sdk" "") }}
+metadata:
+  # Like the CRDs it has none of Stadion's labels, by which an install without Helm is removed.
+  name: agones-sdk
   annotations:
     helm.sh/resource-policy: keep
 rules:

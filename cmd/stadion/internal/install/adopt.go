@@ -19,6 +19,12 @@ var ErrNoAgones = errors.New("found nothing of Agones in this cluster")
 // agonesLabels are on what Agones installs, whether by its chart or by its install.yaml.
 var agonesLabels = client.MatchingLabels{"app": "agones", "heritage": "Helm"}
 
+// unlabelled names the budgets and bindings that Agones installs without those labels.
+var unlabelled = []string{
+	"agones-controller-pdb", "agones-extensions-pdb", "agones-allocator-pdb", "agones-ping-pdb",
+	"agones-controller-auth-reader", "agones-controller:system:auth-delegator",
+}
+
 // Release names the Helm release of Stadion that will follow a takeover.
 type Release struct{ Name, Namespace string }
 
@@ -33,9 +39,13 @@ func PlanAdoption(ctx context.Context, cluster client.Reader, release Release) (
 	if len(found) == 0 {
 		return nil, ErrNoAgones
 	}
-	unlabelled, err := list(ctx, cluster, kinds(budgets), client.InNamespace(release.Namespace))
-	if err != nil {
-		return nil, err
+	for _, name := range unlabelled {
+		more, err := list(ctx, cluster, kinds(budgets, roleBindings, clusterRoleBindings), named(name))
+		if err != nil {
+			return nil, err
+		}
+		// They go before the labelled ones, which are what shows that a takeover is unfinished.
+		found = append(slices.DeleteFunc(more, func(o object) bool { return o.GetLabels()["heritage"] != "" }), found...)
 	}
 	records, err := releaseRecords(ctx, cluster, found, release)
 	if err != nil {
@@ -49,11 +59,6 @@ func PlanAdoption(ctx context.Context, cluster client.Reader, release Release) (
 	var stop, rest []Step
 	for _, record := range records {
 		stop = append(stop, hideFromHelm(record))
-	}
-	for _, budget := range unlabelled {
-		if isOfAgonesPrograms(budget) && budget.GetLabels()["heritage"] == "" {
-			stop = append(stop, remove(budget))
-		}
 	}
 	for _, o := range found {
 		switch o.GroupVersionKind() {
