@@ -49,3 +49,9 @@ check-stubs: examples .tools/checked/cpp .tools/checked/csharp ## Compile the st
 .tools/checked/csharp: .tools/checked/csharp.sum .tools/dotnet/pins make/check-csharp.sh $(if $(CSHARP_RUNTIME),always)
 	bash make/check-csharp.sh .tools/dotnet/lib/dotnet $(CSHARP_RUNTIME)
 	@touch $@
+
+.PHONY: chromium
+chromium: ## Make sure of a Chromium for the dashboard's tests
+	@command -v "$${CHROMIUM:-chromium}" >/dev/null || { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && \
+		apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; } || \
+		{ echo "Install chromium, or set CHROMIUM to the path of a Chrome or Chromium." >&2; exit 1; }
