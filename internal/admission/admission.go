@@ -1,0 +1,97 @@
+// Package admission serves a kind's Default and Validate methods as webhooks.
+package admission
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+)
+
+// Object is a pointer to one of Stadion's kinds.
+type Object[T any] interface {
+	*T
+	client.Object
+	Default()
+	Validate() field.ErrorList
+}
+
+// Register serves /default/<plural> and /validate/<plural>.
+//
+// Check, which may be nil, finds the faults that Validate cannot see. It is given defaulted objects, of which old is
+// nil on create, and is asked only when Validate has found nothing. Neither is asked about an update that leaves the
+// spec alone or whose object is being deleted, so a stored object that breaks a newer rule can still be cleaned up.
+func Register[T any, P Object[T]](mux *http.ServeMux, plural string, check func(ctx context.Context, object, old P) field.ErrorList) {
+	mux.Handle("POST /default/"+plural, &admission.Webhook{Handler: admission.HandlerFunc(setDefaults[T, P])})
+	mux.Handle("POST /validate/"+plural, &admission.Webhook{Handler: admission.HandlerFunc(
+		func(ctx context.Context, request admission.Request) admission.Response {
+			return validate(ctx, request, check)
+		},
+	)})
+}
+
+func setDefaults[T any, P Object[T]](_ context.Context, request admission.Request) admission.Response {
+	object, err := decode[T, P](request.Object.Raw, request.Namespace)
+	if err != nil || object.GetDeletionTimestamp() != nil {
+		// The schema and the validating webhook come next, and say better what is wrong.
+		return admission.Allowed("")
+	}
+	before := tree(object)
+	object.Default()
+	defaulted, err := json.Marshal(withDefaults(tree(json.RawMessage(request.Object.Raw)), before, tree(object)))
+	if err != nil {
+		return admission.Errored(http.StatusInternalServerError, err)
+	}
+	return admission.PatchResponseFromRaw(request.Object.Raw, defaulted)
+}
+
+func validate[T any, P Object[T]](ctx context.Context, request admission.Request, check func(context.Context, P, P) field.ErrorList) admission.Response {
+	if len(request.Object.Raw) == 0 {
+		return admission.Allowed("")
+	}
+	object, err := decode[T, P](request.Object.Raw, request.Namespace)
+	if err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	object.Default()
+	// Old stays nil on create.
+	old, err := decode[T, P](request.OldObject.Raw, request.Namespace)
+	if err == nil {
+		old.Default()
+		if object.GetDeletionTimestamp() != nil || sameSpec(object, old) {
+			return admission.Allowed("")
+		}
+	}
+	faults := object.Validate()
+	if len(faults) == 0 && check != nil {
+		faults = check(ctx, object, old)
+	}
+	if len(faults) == 0 {
+		return admission.Allowed("")
+	}
+	refusal := admission.Denied("")
+	refusal.Result = &apierrors.NewInvalid(schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind}, object.GetName(), faults).ErrStatus
+	return refusal
+}
+
+func decode[T any, P Object[T]](raw []byte, namespace string) (P, error) {
+	object := P(new(T))
+	if err := kjson.Unmarshal(raw, object); err != nil {
+		return nil, err
+	}
+	object.SetNamespace(namespace)
+	return object, nil
+}
+
+func sameSpec(a, b any) bool {
+	first, _ := tree(a).(map[string]any)
+	second, _ := tree(b).(map[string]any)
+	return reflect.DeepEqual(first["spec"], second["spec"])
+}

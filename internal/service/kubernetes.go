@@ -1,0 +1,100 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"stadion.dev/stadion/api"
+	"stadion.dev/stadion/internal/version"
+)
+
+func loadConfig(name, kubeconfig string) (*rest.Config, error) {
+	var loaded *rest.Config
+	var err error
+	if kubeconfig == "" {
+		loaded, err = rest.InClusterConfig()
+	} else {
+		loaded, err = clientcmd.BuildConfigFromFlags("", kubeconfig)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("finding the cluster (see --kubeconfig): %w", err)
+	}
+	// The API server's own priority and fairness is the limit, and its CPU is dearer than the network.
+	loaded.QPS, loaded.DisableCompression = -1, true
+	loaded.UserAgent = name + "/" + version.Version
+	return loaded, nil
+}
+
+// awaitAPIServer waits, since setting up a cache needs discovery, and exiting would earn a back-off of minutes.
+func awaitAPIServer(ctx context.Context, core corev1client.CoreV1Interface) error {
+	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		err := core.RESTClient().Get().AbsPath("/readyz").Timeout(5 * time.Second).Do(ctx).Error()
+		if err != nil {
+			slog.WarnContext(ctx, "Waiting for the API server", "error", err)
+		}
+		return err == nil, nil
+	})
+}
+
+func newManager(cluster *rest.Config, options Options, namespace string) (manager.Manager, error) {
+	var caching cache.Options
+	if options.Cache != nil {
+		caching = options.Cache(namespace)
+	}
+	if caching.DefaultTransform == nil {
+		caching.DefaultTransform = cache.TransformStripManagedFields()
+	}
+	return manager.New(cluster, manager.Options{
+		Scheme:                  api.Scheme,
+		Cache:                   caching,
+		Metrics:                 metricsserver.Options{BindAddress: "0"},
+		GracefulShutdownTimeout: new(stopTimeout),
+		// A controller whose cache cannot fill would otherwise end the process after two minutes of an outage.
+		Controller: config.Controller{CacheSyncTimeout: 24 * time.Hour},
+	})
+}
+
+// electedManager is a manager whose leader is chosen by our own election.
+type electedManager struct {
+	manager.Manager
+	elected <-chan struct{}
+}
+
+func (m electedManager) Elected() <-chan struct{} { return m.elected }
+
+func (m electedManager) Add(runnable manager.Runnable) error {
+	if r, ok := runnable.(manager.LeaderElectionRunnable); ok && !r.NeedLeaderElection() {
+		return m.Manager.Add(runnable)
+	}
+	return m.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		if r, ok := runnable.(interface{ Warmup(context.Context) error }); ok {
+			if err := r.Warmup(ctx); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-m.elected:
+			return runnable.Start(ctx)
+		}
+	}))
+}
+
+// everyReplica is a runnable that needs no leader.
+type everyReplica func(context.Context) error
+
+func (r everyReplica) Start(ctx context.Context) error { return r(ctx) }
+
+func (everyReplica) NeedLeaderElection() bool { return false }
