@@ -39,6 +39,10 @@ type fleet struct {
 	blockedOnWatch bool
 	// setFault is why the set for the template could not be created.
 	setFault string
+	// retryRollout is when a rollout that could not be begun is tried again.
+	retryRollout time.Time
+	// lastRevision is the highest revision number that any of its sets has had.
+	lastRevision int64
 	sizing
 }
 
@@ -68,11 +72,12 @@ func (r *Roster) SeeFleet(object *agonesv1.Fleet, now time.Time) {
 	if before != nil && reflect.DeepEqual(before.Spec.Template, object.Spec.Template) {
 		hash = f.spec.template
 	} else {
-		hash = object.Spec.Template.Hash()
+		hash, f.setFault, f.retryRollout = object.Spec.Template.Hash(), "", time.Time{}
 	}
 	f.ref, f.object, f.spec = RefOf(object), object, specOfFleet(object, hash)
 	if before == nil {
 		f.allocations += object.Status.Allocations
+		f.lastRevision = object.Status.Revision
 		f.restore(object, now)
 	}
 	r.review(f, now)
@@ -130,6 +135,7 @@ func (r *Roster) review(f *fleet, now time.Time) {
 		}
 	}
 	for _, s := range f.sets {
+		f.lastRevision = max(f.lastRevision, agonesv1.RevisionOf(s.object))
 		r.remark(s, f.spec.overflow, now)
 	}
 }

@@ -24,9 +24,8 @@ type Growth struct {
 	Fleet Ref
 	// Why says who chose the size. It is set if there are creations.
 	Why string
-	// NeedsSet is the Fleet, if no set has its template, and Template is the hash of that.
-	NeedsSet *agonesv1.Fleet
-	Template string
+	// Rollout is set if the Fleet's template lacks a set or a revision.
+	Rollout *Rollout
 	// Create is booked already. Report each outcome to Created, CreationRefused or CreationInDoubt.
 	Create []Creation
 	// FindServers and FindSets are ours, and overdue on the watch. Look them up, and forget those that don't exist.
@@ -54,9 +53,7 @@ func (r *Roster) Grow(uid types.UID, now time.Time) (g Growth) {
 	if !f.mayAct(&g.Alarm, now) {
 		return g
 	}
-	if f.current == nil {
-		g.NeedsSet, g.Template = f.object, f.spec.template
-	}
+	g.Rollout = f.rollout(&g.Alarm, now)
 
 	v := f.survey(&g.Alarm, now)
 	steps := plan.Next(v.Fleet)
@@ -142,16 +139,5 @@ func (r *Roster) CreationInDoubt(name types.NamespacedName, now time.Time) {
 func (r *Roster) NeverCreated(name types.NamespacedName, now time.Time) {
 	if s := r.servers[name]; s != nil && s.assumed == isCreated {
 		r.remove(s, now)
-	}
-}
-
-// SetRefused records why a Fleet's set could not be created.
-func (r *Roster) SetRefused(uid types.UID, message string) {
-	if f := r.managed(uid); f != nil && f.current == nil {
-		// Only the first refusal is news, or each retry would bring on the next at once.
-		if f.setFault == "" {
-			r.touch(f, Makeup)
-		}
-		f.setFault = message
 	}
 }

@@ -223,8 +223,13 @@ func (r *Roster) Marked(ref Ref, now time.Time) {
 }
 
 // SetKept records that a set was not deleted after all.
-func (r *Roster) SetKept(uid types.UID) {
-	if s := r.sets[uid]; s != nil {
-		s.doomed = false
+func (r *Roster) SetKept(uid types.UID, now time.Time) {
+	s := r.sets[uid]
+	if s == nil {
+		return
+	}
+	// The rollout may have been undone meanwhile.
+	if s.doomed = false; s.fleet != nil && s.fleet.current == nil {
+		r.review(s.fleet, now)
 	}
 }

@@ -224,11 +224,19 @@ func (w *world) addSet(fleet *agonesv1.Fleet) *agonesv1.GameServerSet {
 func (w *world) grow() int {
 	g := w.roster.Grow(fleetUID, w.now)
 	w.setAlarm(g.Alarm)
-	if g.NeedsSet != nil {
+	switch rollout := g.Rollout; {
+	case rollout == nil:
+	case rollout.Set == nil:
 		for _, set := range w.sets {
-			require.NotEqual(w.t, set.Spec.Template.Labels, g.NeedsSet.Spec.Template.Labels, "a second set for one template")
+			require.NotEqual(w.t, set.Spec.Template.Labels, rollout.Fleet.Spec.Template.Labels, "a second set for one template")
 		}
-		w.roster.MadeSet(w.addSet(g.NeedsSet), w.now)
+		w.roster.MadeSet(w.addSet(rollout.Fleet), w.now)
+	default:
+		set := rollout.Set.DeepCopy()
+		set.ResourceVersion = w.next()
+		set.Annotations[agonesv1.RevisionAnnotation], w.sets[set.UID] = set.ResourceVersion, set
+		w.queue(setWatch, func() { w.roster.SeeSet(set, w.now) })
+		w.roster.WroteSet(set, w.now)
 	}
 	for _, ref := range g.FindServers {
 		if w.servers[ref.Name] == nil {

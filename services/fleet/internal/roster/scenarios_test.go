@@ -1,0 +1,259 @@
+package roster_test
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	agonesv1 "stadion.dev/stadion/api/agones/v1"
+	"stadion.dev/stadion/api/names"
+	"stadion.dev/stadion/services/fleet/internal/roster"
+)
+
+func settled(t *testing.T, size int32, edits ...func(*agonesv1.Fleet)) *world {
+	w := newWorld(t, size, edits...)
+	w.settle()
+	w.created = 0
+	return w
+}
+
+func (w *world) condition(kind string) *metav1.Condition {
+	return meta.FindStatusCondition(w.status().Conditions, kind)
+}
+
+func hang(*roster.Facts) {}
+
+func TestASlowRolloutKeepsTheReadyPoolOfABusyFleet(t *testing.T) {
+	w := settled(t, 350, rolling("10%", "10%"))
+	w.allocate(330)
+	w.edit(build("v2"))
+	for range 300 {
+		w.run(time.Second, func(s *roster.Facts) {
+			if w.now.Sub(s.CreationTimestamp.Time) >= 2*time.Minute {
+				w.start(s)
+			}
+		})
+		require.GreaterOrEqual(t, w.count(in(names.Ready)), 18)
+		require.Equal(t, metav1.ConditionFalse, w.condition(agonesv1.ConditionStalled).Status)
+	}
+	assert.Equal(t, 20, w.count(in(names.Ready), of("v2")))
+	assert.Equal(t, 330, w.count(of("v1")))
+	assert.Equal(t, agonesv1.ReasonMatchesFinishing, w.condition(agonesv1.ConditionProgressing).Reason)
+}
+
+func TestABuildThatIsNeverReadyStallsWhileTheOldOneKeepsServing(t *testing.T) {
+	w := settled(t, 20)
+	w.edit(build("hangs"))
+	w.run(6*time.Minute, hang)
+	assert.Equal(t, 20, w.count(in(names.Ready), of("v1")))
+	assert.Equal(t, 5, w.count(of("hangs")))
+	assert.Equal(t, agonesv1.ReasonProgressDeadlineExceeded, w.condition(agonesv1.ConditionStalled).Reason)
+
+	for range 10 {
+		for _, s := range w.list(in(names.Ready))[:5] {
+			w.enter(s, names.Allocated, "")
+			w.enter(s, names.Shutdown, names.CauseSDKShutdown)
+		}
+		w.run(2*time.Second, func(s *roster.Facts) {
+			if of("v1")(s) {
+				w.start(s)
+			}
+		})
+	}
+	assert.Equal(t, 15, w.count(in(names.Ready), of("v1")), "the pool less what may be unavailable")
+}
+
+func TestFailingServersAreTriedSlowlyAndRecoverQuickly(t *testing.T) {
+	refuse := func(w *world, s *roster.Facts) {
+		w.write(s, func(s *roster.Facts) {
+			s.State, s.Cause, s.Message = names.Error, names.CausePodRefused, "exceeded quota: pods"
+		})
+	}
+	for name, fault := range map[string]struct {
+		fate   func(*world, *roster.Facts)
+		reason string
+	}{
+		"a quota of 5": {func(w *world, s *roster.Facts) {
+			if w.count(in(names.Ready)) < 5 {
+				w.start(s)
+			} else {
+				refuse(w, s)
+			}
+		}, agonesv1.ReasonPodRefused},
+		"a crash at once": {func(w *world, s *roster.Facts) { w.enter(s, names.Unhealthy, names.CauseCrash) }, agonesv1.ReasonCrashLoop},
+		"a clean exit":    {func(w *world, s *roster.Facts) { w.enter(s, names.Shutdown, names.CauseCleanExit) }, agonesv1.ReasonCrashLoop},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 50)
+			w.run(10*time.Minute, func(s *roster.Facts) { fault.fate(w, s) })
+			assert.Less(t, w.created, 150)
+			assert.Equal(t, fault.reason, w.condition(agonesv1.ConditionStalled).Reason)
+
+			w.run(25*time.Second, w.start)
+			assert.Equal(t, 50, w.count(in(names.Ready)))
+			assert.Equal(t, metav1.ConditionFalse, w.condition(agonesv1.ConditionStalled).Status)
+		})
+	}
+}
+
+func TestABuildThatCrashesJustAfterReadyBacksOffToo(t *testing.T) {
+	w := newWorld(t, 10)
+	w.run(10*time.Minute, func(s *roster.Facts) {
+		w.start(s)
+		w.enter(w.servers[s.Name], names.Unhealthy, names.CauseCrash)
+	})
+	assert.Less(t, w.created, 100)
+
+	w.run(time.Minute, w.start)
+	assert.Equal(t, 10, w.count(in(names.Ready)))
+}
+
+func TestARolloutMakesRoomWhenThereIsNone(t *testing.T) {
+	w := settled(t, 8)
+	w.edit(build("v2"))
+	w.run(time.Minute, func(s *roster.Facts) {
+		if w.count(in(names.Ready)) < 8 {
+			w.start(s)
+		} else if s.Cause == "" {
+			w.enter(s, names.Starting, names.CauseUnschedulable)
+		}
+	})
+	assert.Equal(t, 8, w.count(in(names.Ready), of("v2")))
+}
+
+func TestADrainReplacesFirstButDoesNotWaitForEver(t *testing.T) {
+	w := settled(t, 9)
+	onA := func(s *roster.Facts) bool { return s.Node == "a" }
+	displaced := w.count(onA)
+	require.NotZero(t, displaced)
+
+	w.drain("a", true)
+	w.run(4*time.Minute, hang)
+	assert.Equal(t, displaced, w.count(isStarting))
+	assert.Equal(t, 9, w.count(in(names.Ready)))
+
+	w.run(2*time.Minute, hang)
+	assert.Zero(t, w.count(onA))
+	assert.Equal(t, names.CauseNodeDrain, w.retired[0].Cause)
+}
+
+func TestAServerThatToleratesADrainIsNotReplacedForEver(t *testing.T) {
+	w := settled(t, 0)
+	w.drain("a", true)
+	w.edit(replicas(2))
+	w.run(time.Minute, func(s *roster.Facts) { w.write(s, func(s *roster.Facts) { s.State, s.Node = names.Ready, "a" }) })
+	assert.Equal(t, 2, w.count(anyServer))
+	assert.LessOrEqual(t, w.created, 6)
+}
+
+func TestAServerWithAnOutdatedSidecarIsReplacedFirst(t *testing.T) {
+	w := settled(t, 2)
+	w.write(w.list(anyServer)[0], func(s *roster.Facts) { s.Annotations = map[string]string{names.OutdatedAnnotation: "true"} })
+	w.run(time.Hour, hang)
+	require.Empty(t, w.retired)
+
+	w.settle()
+	require.Len(t, w.retired, 1)
+	assert.Equal(t, names.CauseSidecarUpgrade, w.retired[0].Cause)
+}
+
+func TestOverflowMarksOnlyTheMatchesBeyondTheSize(t *testing.T) {
+	w := settled(t, 5)
+	marked := func(s *roster.Facts) bool { _, found := s.Labels["leaving"]; return found }
+	w.allocate(5)
+	w.edit(replicas(2), func(f *agonesv1.Fleet) {
+		f.Spec.AllocationOverflow = &agonesv1.AllocationOverflow{Labels: map[string]string{"leaving": ""}}
+	})
+	w.settle()
+	assert.Equal(t, 3, w.count(marked))
+
+	w.edit(replicas(1))
+	w.settle()
+	assert.Equal(t, 4, w.count(marked))
+
+	w.edit(build("v2"))
+	w.settle()
+	assert.Equal(t, 5, w.count(marked))
+}
+
+var rooms = roster.ValueKey{Kind: roster.Counter, Name: "rooms"}
+
+func withRooms(capacity int64) func(*agonesv1.Fleet) {
+	return func(f *agonesv1.Fleet) {
+		f.Spec.Template.Spec.Counters = map[string]agonesv1.CounterStatus{rooms.Name: {Capacity: capacity}}
+	}
+}
+
+func TestScaleDownOrder(t *testing.T) {
+	// The servers, oldest first.
+	layout := []struct {
+		state, node string
+		count       int64
+	}{
+		{names.Ready, "a", 5}, {names.Ready, "a", 9}, {names.Allocated, "a", 0},
+		{names.Ready, "b", 1}, {names.Ready, "b", 7}, {names.Scheduled, "a", 0},
+	}
+	byRooms := func(order string) []agonesv1.Priority {
+		return []agonesv1.Priority{{Type: rooms.Kind, Key: "absent"}, {Type: rooms.Kind, Key: rooms.Name, Order: order}}
+	}
+	for name, c := range map[string]struct {
+		scheduling string
+		priorities []agonesv1.Priority
+		counts     []int64
+	}{
+		"Packed empties the emptiest node":  {agonesv1.Packed, nil, []int64{0, 1, 7, 5, 9}},
+		"Packed has priorities in a node":   {agonesv1.Packed, byRooms(agonesv1.Ascending), []int64{0, 7, 1, 9, 5}},
+		"Distributed takes the oldest":      {agonesv1.Distributed, nil, []int64{0, 5, 9, 1, 7}},
+		"Distributed puts priorities first": {agonesv1.Distributed, byRooms(agonesv1.Descending), []int64{0, 1, 5, 7, 9}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 6, withRooms(10), func(f *agonesv1.Fleet) { f.Spec.Scheduling, f.Spec.Priorities = c.scheduling, c.priorities })
+			w.work()
+			counts := map[string]int64{}
+			for i, s := range w.list(anyServer) {
+				counts[s.Name] = layout[i].count
+				w.write(s, func(s *roster.Facts) {
+					s.State, s.Node, s.CreationTimestamp = layout[i].state, layout[i].node, metav1.Unix(int64(i), 0)
+					s.Values = []roster.Value{{ValueKey: rooms, Amount: roster.Amount{Count: layout[i].count, Capacity: 10}}}
+				})
+			}
+			w.work()
+
+			var told, removed []int64
+			for _, run := range w.roster.Tally(fleetUID).Counters[rooms.Name].Removable {
+				told = append(told, run.Count)
+			}
+			for size := range int32(6) {
+				w.edit(replicas(5 - size))
+				w.work()
+			}
+			for _, retirement := range w.retired {
+				removed = append(removed, counts[retirement.Name])
+			}
+			assert.Equal(t, c.counts, removed)
+			assert.Equal(t, c.counts, told, "the order that the autoscaler is told")
+		})
+	}
+}
+
+func TestTotalsStopAtTheLargestNumberAndComeBack(t *testing.T) {
+	w := settled(t, 3, withRooms(math.MaxInt64))
+	assert.Equal(t, int64(math.MaxInt64), w.status().Counters[rooms.Name].Capacity)
+
+	w.edit(replicas(0))
+	w.settle()
+	assert.Equal(t, map[string]agonesv1.AggregatedStatus{rooms.Name: {}}, w.status().Counters)
+}
+
+func TestAFleetThatCannotBeReadIsLeftAlone(t *testing.T) {
+	w := settled(t, 3)
+	w.edit(replicas(0), func(f *agonesv1.Fleet) { f.DecodeError = "spec.replicas: not a number" })
+	w.settle()
+	assert.Equal(t, 3, w.count(in(names.Ready)))
+	assert.Equal(t, agonesv1.ReasonInvalidSpec, w.condition(agonesv1.ConditionStalled).Reason)
+}
