@@ -23,42 +23,61 @@ const defaultCapacity = 1000
 // gameServer is what local mode reads of the resource. The API's own type would bring Kubernetes into the sidecar.
 type gameServer struct {
 	Metadata struct {
-		Name, Namespace, UID                 string
-		Generation                           int64
-		CreationTimestamp, DeletionTimestamp time.Time
-		Labels, Annotations                  map[string]string
-	}
+		Name              string            `json:"name"`
+		Namespace         string            `json:"namespace"`
+		UID               string            `json:"uid"`
+		Generation        int64             `json:"generation"`
+		CreationTimestamp time.Time         `json:"creationTimestamp"`
+		DeletionTimestamp time.Time         `json:"deletionTimestamp"`
+		Labels            map[string]string `json:"labels"`
+		Annotations       map[string]string `json:"annotations"`
+	} `json:"metadata"`
 	Spec struct {
-		values
 		Ports []struct {
-			Name                    string
-			ContainerPort, HostPort int32
-		}
+			Name          string `json:"name"`
+			ContainerPort int32  `json:"containerPort"`
+			HostPort      int32  `json:"hostPort"`
+		} `json:"ports"`
 		Health struct {
-			Disabled                                             bool
-			PeriodSeconds, FailureThreshold, InitialDelaySeconds int32
-		}
-		SDKServer struct{ LogLevel string }
-		Players   *struct{ InitialCapacity int64 }
-	}
+			Disabled            bool  `json:"disabled"`
+			PeriodSeconds       int32 `json:"periodSeconds"`
+			FailureThreshold    int32 `json:"failureThreshold"`
+			InitialDelaySeconds int32 `json:"initialDelaySeconds"`
+		} `json:"health"`
+		SDKServer struct {
+			LogLevel string `json:"logLevel"`
+		} `json:"sdkServer"`
+		Players *struct {
+			InitialCapacity int64 `json:"initialCapacity"`
+		} `json:"players"`
+		Counters map[string]counter `json:"counters"`
+		Lists    map[string]list    `json:"lists"`
+	} `json:"spec"`
 	Status struct {
-		values
-		State, Address string
-		Addresses      []*healthv1.Address
-		Ports          []*healthv1.Port
-		Players        *healthv1.Players
-	}
+		State     string              `json:"state"`
+		Address   string              `json:"address"`
+		Addresses []*healthv1.Address `json:"addresses"`
+		Ports     []*healthv1.Port    `json:"ports"`
+		Players   *healthv1.Players   `json:"players"`
+		Counters  map[string]counter  `json:"counters"`
+		Lists     map[string]list     `json:"lists"`
+	} `json:"status"`
 }
 
-type values struct {
-	Counters map[string]struct {
-		Count    int64
-		Capacity *int64
-	}
-	Lists map[string]struct {
-		Values   []string
-		Capacity *int64
-	}
+type fleet struct {
+	Spec struct {
+		Template gameServer `json:"template"`
+	} `json:"spec"`
+}
+
+type counter struct {
+	Count    int64  `json:"count"`
+	Capacity *int64 `json:"capacity"`
+}
+
+type list struct {
+	Values   []string `json:"values"`
+	Capacity *int64   `json:"capacity"`
 }
 
 // Manifest is what a file says.
@@ -82,7 +101,7 @@ func fromDocuments(path string, documents []manifest.Document, now time.Time) (M
 	if err != nil {
 		return Manifest{}, fmt.Errorf("%s: %w", path, err)
 	}
-	var fleet struct{ Spec struct{ Template gameServer } }
+	var fleet fleet
 	gs := &fleet.Spec.Template
 	if document.Kind == "Fleet" {
 		err = document.Decode(&fleet)
@@ -148,15 +167,24 @@ func (gs *gameServer) server(now time.Time) *healthv1.Server {
 	if s.Players == nil && spec.Players != nil {
 		s.Players = &healthv1.Players{Capacity: spec.Players.InitialCapacity}
 	}
-	for _, values := range []values{spec.values, status.values} {
-		for name, counter := range values.Counters {
-			s.Counters[name] = &healthv1.Counter{Count: counter.Count, Capacity: *cmp.Or(counter.Capacity, new(int64(defaultCapacity)))}
+	for _, counters := range []map[string]counter{spec.Counters, status.Counters} {
+		for name, counter := range counters {
+			s.Counters[name] = &healthv1.Counter{Count: counter.Count, Capacity: orDefault(counter.Capacity)}
 		}
-		for name, list := range values.Lists {
-			s.Lists[name] = &healthv1.List{Values: list.Values, Capacity: *cmp.Or(list.Capacity, new(int64(defaultCapacity)))}
+	}
+	for _, lists := range []map[string]list{spec.Lists, status.Lists} {
+		for name, list := range lists {
+			s.Lists[name] = &healthv1.List{Values: list.Values, Capacity: orDefault(list.Capacity)}
 		}
 	}
 	return s
+}
+
+func orDefault(capacity *int64) int64 {
+	if capacity == nil {
+		return defaultCapacity
+	}
+	return *capacity
 }
 
 var states = []string{
