@@ -7,7 +7,7 @@ rules:
   {{- include "stadion.clusterRules" . | nindent 2 }}
   - apiGroups: [agones.dev]
     resources: [gameservers]
-    verbs: [get, list, watch, update, delete]
+    verbs: [get, list, watch, update, patch, delete]
   - apiGroups: [agones.dev]
     resources: [gameservers/finalizers]
     verbs: [update]

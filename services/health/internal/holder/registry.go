@@ -1,0 +1,145 @@
+package holder
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	agonesv1 "stadion.dev/stadion/api/agones/v1"
+	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/internal/lifecycle"
+	"stadion.dev/stadion/internal/stored"
+	"stadion.dev/stadion/services/health/internal/observe"
+	"stadion.dev/stadion/services/health/internal/store"
+	"stadion.dev/stadion/services/health/internal/world"
+)
+
+// maxWrites bounds the writes in flight. The rest wait here, where one whose caller has gone can still be dropped.
+const maxWrites = 128
+
+// Listener hears of changes to servers. Its methods must not block.
+type Listener interface {
+	// Stored is called once for each version that this replica learns of. before is nil for the first.
+	Stored(h *Held, before, after *healthv1.Server)
+	// Touched is called when something else in a server's snapshot has changed.
+	Touched(h *Held)
+	Gone(h *Held)
+}
+
+// Registry holds every server in the cluster.
+type Registry struct {
+	store    *store.Store
+	world    *world.World
+	observer *observe.Observer
+	listener Listener
+	slots    chan struct{}
+	stopping atomic.Bool
+
+	mu      sync.RWMutex
+	servers map[types.NamespacedName]*Held
+}
+
+// NewRegistry returns an empty registry, for a watch to fill.
+func NewRegistry(store *store.Store, world *world.World, observer *observe.Observer, listener Listener) *Registry {
+	return &Registry{
+		store: store, world: world, observer: observer, listener: listener,
+		slots: make(chan struct{}, maxWrites), servers: map[types.NamespacedName]*Held{},
+	}
+}
+
+// Learn takes in what the watch reports, in the watch's order.
+func (r *Registry) Learn(gs *agonesv1.GameServer, gone bool) {
+	name := types.NamespacedName{Namespace: gs.Namespace, Name: gs.Name}
+	h := r.Named(name)
+	if h == nil {
+		h = &Held{registry: r, object: gs, server: stored.Read(gs)}
+		first := h.server
+		r.mu.Lock()
+		r.servers[name] = h
+		r.mu.Unlock()
+		r.listener.Stored(h, nil, first)
+	} else {
+		h.adopt(gs)
+	}
+	if gone {
+		r.mu.Lock()
+		delete(r.servers, name)
+		r.mu.Unlock()
+		h.markGone()
+	}
+}
+
+// Named returns the server of that name, or nil.
+func (r *Registry) Named(name types.NamespacedName) *Held {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.servers[name]
+}
+
+// All returns every server.
+func (r *Registry) All() []*Held {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.AppendSeq(make([]*Held, 0, len(r.servers)), maps.Values(r.servers))
+}
+
+// Do is Held.Do for another service, which names the server. Its error is a gRPC status.
+func (r *Registry) Do(ctx context.Context, name types.NamespacedName, uid types.UID, input lifecycle.Input, seenVersion uint64) (*Held, lifecycle.Result, error) {
+	result := lifecycle.Result{Refusal: &healthv1.Refusal{Reason: healthv1.Refusal_REASON_GONE, Message: ErrGone.Error()}}
+	h, err := r.find(ctx, name, uid)
+	if h != nil {
+		result, err = h.Do(ctx, input, seenVersion)
+	}
+	if err != nil && ctx.Err() != nil {
+		return nil, result, status.FromContextError(ctx.Err()).Err()
+	}
+	if err != nil {
+		return nil, result, status.Error(codes.Unavailable, err.Error())
+	}
+	return h, result, nil
+}
+
+// find returns a server that a caller has seen, or nil if it is gone. The caller's watch may be ahead of ours.
+func (r *Registry) find(ctx context.Context, name types.NamespacedName, uid types.UID) (*Held, error) {
+	var found *Held
+	err := AwaitWatch(ctx, func(ctx context.Context) (bool, error) {
+		if h := r.Named(name); h != nil && h.Snapshot().Object.UID == uid {
+			found = h
+			return true, nil
+		}
+		fresh, err := r.store.Get(ctx, &agonesv1.GameServer{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, UID: uid}})
+		return fresh == nil, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("find server %s: %w", name, err)
+	}
+	return found, nil
+}
+
+// AwaitWatch gives a watch a few seconds to bring what somebody else has already seen.
+func AwaitWatch(ctx context.Context, arrived wait.ConditionWithContextFunc) error {
+	return wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: 11}, arrived)
+}
+
+// Flush stores at once the changes that were waiting for company, and returns when all queues are empty or
+// ctx ends.
+func (r *Registry) Flush(ctx context.Context) {
+	r.stopping.Store(true)
+	_ = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
+		return !slices.ContainsFunc(r.All(), func(h *Held) bool {
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			return h.wake != nil
+		}), nil
+	})
+}
