@@ -29,13 +29,12 @@ func (d *draft) place(pod *Pod) {
 		return
 	}
 
-	lost := s.Address != "" && !ListsAddress(pod.Node.Addresses, s.Address)
 	switch {
-	case s.Address == "" || lost && names.IsStarting(s.State):
+	case s.Address == "" || s.Address != best && names.IsStarting(s.State):
 		s.Address, s.NodeName, s.Ports = best, pod.Node.Name, pod.Ports
 		s.Addresses = pod.Node.Addresses
 		d.hurry()
-	case lost && s.State == names.Ready && d.now.Sub(pod.Node.AddressesSince) >= AddressGrace:
+	case s.State == names.Ready && !ListsAddress(pod.Node.Addresses, s.Address) && d.now.Sub(pod.Node.AddressesSince) >= AddressGrace:
 		d.enter(names.Unhealthy, names.CauseAddressChanged, fmt.Sprintf("node %s no longer has the address %s", s.NodeName, s.Address))
 		return
 	}

@@ -2,6 +2,7 @@ package stored
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -25,6 +26,7 @@ func History(annotations map[string]string) []*healthv1.Transition {
 	if json.Unmarshal([]byte(annotations[names.HistoryAnnotation]), &history) != nil {
 		return nil
 	}
+	history = slices.DeleteFunc(history, func(t transition) bool { return timestamppb.New(t.At).CheckValid() != nil })
 	return mapSlice(history, func(t transition) *healthv1.Transition {
 		return &healthv1.Transition{State: t.State, At: timestamppb.New(t.At), Cause: t.Cause, Message: t.Message}
 	})

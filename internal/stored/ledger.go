@@ -62,8 +62,8 @@ func decodeLedger(text, uid string) (*healthv1.Ledger, bool) {
 	for i, receipt := range l.Receipts {
 		receipt.Number = l.Allocations - uint64(len(ids)-1-i)
 	}
-	if !in.ReadyAt.IsZero() {
-		l.ReadyAt = timestamppb.New(in.ReadyAt)
+	if readyAt := timestamppb.New(in.ReadyAt); !in.ReadyAt.IsZero() && readyAt.IsValid() {
+		l.ReadyAt = readyAt
 	}
 	return l, true
 }
