@@ -1,0 +1,29 @@
+# Property tests are repeatable. Pass RAPID_SEED=0 for a random seed, and RAPID_CHECKS for more cases.
+export RAPID_SEED ?= 1
+export RAPID_NOFAILFILE := 1
+TEST_FLAGS ?=
+
+.PHONY: test test-unit test-integration test-long lint check-gen
+test: test-unit test-integration ## Run the unit and integration tests, installing what they need
+
+test-unit: ## Run the tests that need no cluster
+	go test $(TEST_FLAGS) $$(go list $(PACKAGES) | grep -v '/integration$$')
+
+test-integration: build examples ## Run the tests against real etcd, kube-apiserver and Redis
+	go test -count=1 -timeout=30m $(TEST_FLAGS) ./integration
+
+test-long: export STADION_LONG := 1
+test-long: test-integration ## Run the integration tests with the slow ones, at full size
+
+lint: .tools/golangci-lint .tools/buf check-web check-stubs ## Check types, style and protocols
+	go build $(PACKAGES)
+	go vet $(PACKAGES)
+	.tools/golangci-lint run $(PACKAGES)
+	cd $(CONTROL_PLANE) && export GOWORK=off && go vet . && $(CURDIR)/.tools/golangci-lint run
+	.tools/buf lint
+
+# It compares with the state before, so that it also works with uncommitted changes.
+TREE_STATE = { git diff HEAD; git ls-files --others --exclude-standard; } | cksum
+check-gen: ## Fail if a generated file is out of date
+	@before="$$($(TREE_STATE))"; $(MAKE) gen || exit; [ "$$before" = "$$($(TREE_STATE))" ] || { \
+		git status --short; echo "Generated files were out of date. They have been written again; commit them." >&2; exit 1; }
