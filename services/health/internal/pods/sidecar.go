@@ -52,6 +52,9 @@ func (s Sidecar) container(sdk agonesv1.SDKServer, hostNetwork bool) corev1.Cont
 			{Name: names.HealthCAEnv, Value: s.HealthCA},
 			{Name: names.TokenFileEnv, Value: tokenDirectory + "/" + tokenFile},
 			{Name: "LOG_LEVEL", Value: sdk.LogLevel},
+			// Go's runtime spends memory on each core, and on huge pages, before the program can tell it not to.
+			{Name: "GOMAXPROCS", Value: "1"},
+			{Name: "GODEBUG", Value: "disablethp=1"},
 		}, s.Env...),
 		VolumeMounts: []corev1.VolumeMount{{Name: tokenVolume, MountPath: tokenDirectory, ReadOnly: true}},
 		// The kubelet starts the game only after this hook. A startup probe would do too, but costs up to a second.
