@@ -38,6 +38,10 @@ type Held struct {
 	// unwritableUntil is set when the API server refuses even an unchanged copy.
 	unwritableUntil time.Time
 
+	// traceparent is that of the write in flight. It goes to the sidecar with that version, which the watch may
+	// bring before the reply does.
+	traceparent string
+
 	queue []*request
 	// wake is set while a writer runs.
 	wake chan struct{}
@@ -118,8 +122,9 @@ func (h *Held) adopt(object *agonesv1.GameServer) {
 	before, after := h.server, stored.Read(object)
 	h.object, h.server = object, after
 	if h.session != nil {
-		h.session.Send(&healthv1.ConnectResponse{Server: forSidecar(after)})
+		h.session.Send(&healthv1.ConnectResponse{Server: forSidecar(after), Traceparent: h.traceparent})
 	}
+	h.traceparent = ""
 	h.mu.Unlock()
 	h.registry.listener.Stored(h, before, after)
 }

@@ -128,7 +128,7 @@ func (a *attachment) tellSettled(message *healthv1.ConnectResponse, members []*r
 			message.Verdicts = append(message.Verdicts, &healthv1.Verdict{Sequence: message.Settled, Refusal: r.result.Refusal})
 		}
 	}
-	if message.Server != nil || message.Settled != 0 || message.Traceparent != "" {
+	if message.Server != nil || message.Settled != 0 {
 		a.Send(message)
 	}
 	return caughtUp

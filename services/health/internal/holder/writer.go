@@ -111,7 +111,7 @@ func (w *writer) turn() (time.Duration, error) {
 		}
 		w.abandonBatch()
 	default:
-		w.settle(b, nil, "")
+		w.settle(b, nil)
 	}
 	return 0, nil
 }
@@ -170,7 +170,7 @@ func (w *writer) abandonBatch() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.requeue()
-	w.stale = true
+	w.stale, w.traceparent = true, ""
 }
 
 // turnAway refuses the queued requests that have a caller. The lock must be held.
@@ -216,13 +216,16 @@ func (w *writer) write(b *batch) error {
 		}
 	}
 	write := w.registry.observer.StartWrite(b.draft, len(b.members), callers)
+	w.mu.Lock()
+	w.traceparent = write.Traceparent()
+	w.mu.Unlock()
 	err := w.registry.store.Update(write.Context(), object)
 	write.End(err)
 
 	switch {
 	case err == nil:
 		w.lastWrite = time.Now()
-		w.settle(b, object, write.Traceparent())
+		w.settle(b, object)
 		return nil
 	case store.IsRefusal(err):
 		return w.findCulprit(b, err)
@@ -257,7 +260,7 @@ func (w *writer) findCulprit(b *batch, refusal error) error {
 		if call, ok := r.input.(lifecycle.SDKCall); ok {
 			b.draft = lifecycle.RecordRefusal(b.base, call.Call)
 		}
-		w.settle(b, nil, "")
+		w.settle(b, nil)
 		return nil
 	}
 
@@ -273,21 +276,22 @@ func (w *writer) findCulprit(b *batch, refusal error) error {
 
 // settle gives each member its answer. written is nil if there was nothing to write. The sidecar is told first, so
 // that a game hears of a match no later than its matchmaker does.
-func (w *writer) settle(b *batch, written *agonesv1.GameServer, traceparent string) {
+func (w *writer) settle(b *batch, written *agonesv1.GameServer) {
 	w.batch, w.failures, w.alone = nil, 0, max(0, w.alone-1)
 	after := b.unwritten()
 	if written != nil {
 		after = atVersion(b.draft, written)
 	}
 
-	message := &healthv1.ConnectResponse{Traceparent: traceparent}
+	message := &healthv1.ConnectResponse{}
 	w.mu.Lock()
 	before := w.server
 	// The watch may have brought this version, or a later one, before the reply did.
 	isNews := after.Version > before.Version
 	if isNews {
-		w.object, message.Server = written, forSidecar(after)
+		w.object, message.Server, message.Traceparent = written, forSidecar(after), w.traceparent
 	}
+	w.traceparent = ""
 	if isNews || before == b.base {
 		w.server = after
 	}

@@ -1,3 +1,4 @@
+// Package healthv1 is the health service's internal protocol. Only this file is written by hand.
 package healthv1
 
 import (
@@ -5,7 +6,7 @@ import (
 	"strings"
 )
 
-// This file is written by hand. The validation interceptor calls these methods.
+// The validation interceptor calls these methods.
 
 // Validate checks what the state machine takes for granted.
 func (r *AllocateRequest) Validate() error {
