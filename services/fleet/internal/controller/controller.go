@@ -1,0 +1,193 @@
+// Package controller joins the roster to the cluster: watches feed it, and workers carry out what it hands out.
+//
+// Each Fleet has three lanes, so that none waits for another: growing, which needs only the API server; shrinking,
+// which needs health; and publishing, which writes status at a measured pace.
+package controller
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"stadion.dev/stadion/api"
+	agonesv1 "stadion.dev/stadion/api/agones/v1"
+	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/services/fleet/internal/roster"
+)
+
+const (
+	workersPerLane = 16
+	// One Fleet may have parallelCalls requests under way in each lane, and all Fleets together maxCreations creations.
+	parallelCalls = 16
+	maxCreations  = 32
+	callTimeout   = 8 * time.Second
+
+	// A generated name is a prefix and a suffix, and must fit a label.
+	maxNameLength = 63
+	suffixLength  = 5
+)
+
+// Options are what a Controller works with.
+type Options struct {
+	Config *rest.Config
+	// Client must not read from a cache.
+	Client client.Client
+	Events record.EventRecorder
+	Health healthv1.OwnerServiceClient
+	// Created is told how long each batch of creations took.
+	Created func(servers int, took time.Duration, err error)
+}
+
+// Controller runs every Fleet and GameServerSet.
+type Controller struct {
+	Options
+	agones    rest.Interface
+	creations *semaphore.Weighted
+
+	growing, shrinking, publishing lane
+	// leading is closed once the roster is complete.
+	leading     chan struct{}
+	autoscalers func(roster.Ref) bool
+
+	mu      sync.Mutex
+	roster  *roster.Roster
+	pace    pace
+	readers map[*reader]struct{}
+}
+
+// New returns a controller that does nothing until it runs.
+func New(options Options) (*Controller, error) {
+	c := &Controller{
+		Options: options, creations: semaphore.NewWeighted(maxCreations), leading: make(chan struct{}),
+		pace: newPace(), readers: map[*reader]struct{}{},
+	}
+	c.Client = client.WithFieldOwner(options.Client, roster.FieldManager)
+	c.growing, c.shrinking, c.publishing = newLane("grow", c.grow), newLane("shrink", c.shrink), newLane("publish", c.publish)
+
+	httpClient, err := rest.HTTPClientFor(options.Config)
+	if err != nil {
+		return nil, err
+	}
+	c.agones, err = apiutil.RESTClientForGVK(agonesv1.GroupVersion.WithKind("GameServer"), true, false,
+		options.Config, serializer.NewCodecFactory(api.Scheme), httpClient)
+	return c, err
+}
+
+// Run is for the leader, and returns when ctx has ended. The watches begin only now, from a consistent listing: a
+// cache that a standby had kept warm could lack the last leader's latest creations.
+func (c *Controller) Run(ctx context.Context) error {
+	c.mu.Lock()
+	c.roster = roster.New(time.Now(), func(prefix string) string { return joinName(prefix, utilrand.String(suffixLength)) }, c.changed)
+	c.mu.Unlock()
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	lanes := []lane{c.growing, c.shrinking, c.publishing}
+	for _, l := range lanes {
+		defer l.ShutDown()
+	}
+	if err := c.watch(ctx, &running); err != nil {
+		return fmt.Errorf("watch the cluster: %w", err)
+	}
+	close(c.leading)
+	for range workersPerLane {
+		for _, l := range lanes {
+			running.Go(func() { l.work(ctx) })
+		}
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// Census takes stock for the metrics. Only the leader has any.
+func (c *Controller) Census() (census roster.Census, leading bool) {
+	if !c.isLeading() {
+		return census, false
+	}
+	c.with(func(r *roster.Roster, now time.Time) { census = r.Census(now) })
+	return census, true
+}
+
+func (c *Controller) isLeading() bool {
+	select {
+	case <-c.leading:
+		return true
+	default:
+		return false
+	}
+}
+
+// with is the only way to the roster.
+func (c *Controller) with(use func(r *roster.Roster, now time.Time)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	use(c.roster, time.Now())
+}
+
+// changed is called by the roster, with the lock held.
+func (c *Controller) changed(fleet types.UID, change roster.Change) {
+	if change == roster.Makeup {
+		c.growing.Add(fleet)
+		c.shrinking.Add(fleet)
+	}
+	if delay, ok := c.pace.schedule(fleet, time.Now()); ok {
+		c.publishing.AddAfter(fleet, delay)
+	}
+	for r := range c.readers {
+		r.note(fleet)
+	}
+}
+
+func joinName(prefix, suffix string) string {
+	return prefix[:min(len(prefix), maxNameLength-suffixLength)] + suffix
+}
+
+// lane takes each Fleet through one kind of step, one step at a time.
+type lane struct {
+	workqueue.TypedRateLimitingInterface[types.UID]
+	name string
+	step func(context.Context, types.UID) (roster.Alarm, error)
+}
+
+func newLane(name string, step func(context.Context, types.UID) (roster.Alarm, error)) lane {
+	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](50*time.Millisecond, 5*time.Second)
+	queue := workqueue.NewTypedRateLimitingQueueWithConfig(retries, workqueue.TypedRateLimitingQueueConfig[types.UID]{Name: "fleet-" + name})
+	return lane{queue, name, step}
+}
+
+func (l lane) work(ctx context.Context) {
+	for {
+		fleet, closed := l.Get()
+		if closed || ctx.Err() != nil {
+			return
+		}
+		alarm, err := l.step(ctx, fleet)
+		if !alarm.At.IsZero() {
+			l.AddAfter(fleet, time.Until(alarm.At))
+		}
+		if err == nil {
+			l.Forget(fleet)
+		} else if ctx.Err() == nil {
+			// The first failure is most often a lost race, which the next attempt settles.
+			level := slog.LevelWarn
+			if l.NumRequeues(fleet) == 0 {
+				level = slog.LevelDebug
+			}
+			slog.Log(ctx, level, "A step failed, and will be tried again", "step", l.name, "error", err)
+			l.AddRateLimited(fleet)
+		}
+		l.Done(fleet)
+	}
+}

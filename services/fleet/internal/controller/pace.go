@@ -1,0 +1,56 @@
+package controller
+
+import (
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	// gatherTime lets the changes of one moment share a write.
+	gatherTime = 100 * time.Millisecond
+	// A quiet Fleet is published publishBurst times in quick succession, and a busy one each publishInterval.
+	publishBurst    = 4
+	publishInterval = time.Second
+	// All Fleets together are held to this many publications a second, of up to four writes each, after a burst.
+	totalPublishRate  = 20
+	totalPublishBurst = 500
+)
+
+// pace says when each Fleet's status is next written. Nothing but people and tools waits for these writes, so they must
+// not compete with allocations for the API server.
+type pace struct {
+	scheduled map[types.UID]bool
+	// paidUntil is when a Fleet's past publications will have been earned back.
+	paidUntil map[types.UID]time.Time
+	total     *rate.Limiter
+}
+
+func newPace() pace {
+	return pace{map[types.UID]bool{}, map[types.UID]time.Time{}, rate.NewLimiter(totalPublishRate, totalPublishBurst)}
+}
+
+// schedule returns the delay before a changed Fleet is published, unless that is arranged already.
+func (p *pace) schedule(fleet types.UID, now time.Time) (time.Duration, bool) {
+	if p.scheduled[fleet] {
+		return 0, false
+	}
+	p.scheduled[fleet] = true
+	return max(gatherTime, p.paidUntil[fleet].Add(-(publishBurst-1)*publishInterval).Sub(now)), true
+}
+
+// begin is called before a Fleet is read for publication.
+func (p *pace) begin(fleet types.UID) { delete(p.scheduled, fleet) }
+
+// charge books a publication that has something to write, and returns how long it must wait for its turn.
+func (p *pace) charge(fleet types.UID, now time.Time) time.Duration {
+	from := p.paidUntil[fleet]
+	if from.Before(now) {
+		from = now
+	}
+	p.paidUntil[fleet] = from.Add(publishInterval)
+	return p.total.ReserveN(now, 1).DelayFrom(now)
+}
+
+func (p *pace) forget(fleet types.UID) { delete(p.paidUntil, fleet) }
