@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	registry "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"stadion.dev/stadion/api/names"
@@ -23,6 +24,7 @@ func main() {
 	health := peers.InService(names.HealthService)
 	service.Main(service.Options{
 		Name: names.FleetService, Elect: true,
+		Cache: func(string) cache.Options { return controller.CacheOptions() },
 		Flags: func(flags *pflag.FlagSet) {
 			flags.Var(&health, "health", "where the health service is: host:port,host:port or service:NAME")
 		},
@@ -42,7 +44,8 @@ func setUp(s *service.Service, health peers.Flag) error {
 
 	measures := metrics.New()
 	fleets, err := controller.New(controller.Options{
-		Config: s.Manager.GetConfig(), Client: s.Direct, Events: s.Events, Health: owner, Created: measures.Created,
+		Config: s.Manager.GetConfig(), Cache: s.Manager.GetCache(), Client: s.Direct,
+		Events: s.Events, Health: owner, Created: measures.Created,
 	})
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
@@ -42,6 +43,8 @@ const (
 // Options are what a Controller works with.
 type Options struct {
 	Config *rest.Config
+	// Cache must have been made with CacheOptions.
+	Cache cache.Informers
 	// Client must not read from a cache.
 	Client client.Client
 	Events record.EventRecorder
@@ -58,20 +61,21 @@ type Controller struct {
 
 	growing, shrinking, publishing lane
 	// leading is closed once the roster is complete.
-	leading     chan struct{}
-	autoscalers func(roster.Ref) bool
+	leading chan struct{}
 
 	mu      sync.Mutex
 	roster  *roster.Roster
 	pace    pace
 	readers map[*reader]struct{}
+	// autoscalers holds those that the watch has shown.
+	autoscalers map[types.UID]bool
 }
 
 // New returns a controller that does nothing until it runs.
 func New(options Options) (*Controller, error) {
 	c := &Controller{
 		Options: options, creations: semaphore.NewWeighted(maxCreations), leading: make(chan struct{}),
-		pace: newPace(), readers: map[*reader]struct{}{},
+		pace: newPace(), readers: map[*reader]struct{}{}, autoscalers: map[types.UID]bool{},
 	}
 	c.Client = client.WithFieldOwner(options.Client, roster.FieldManager)
 	c.growing, c.shrinking, c.publishing = newLane("grow", c.grow), newLane("shrink", c.shrink), newLane("publish", c.publish)
@@ -98,7 +102,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	for _, l := range lanes {
 		defer l.ShutDown()
 	}
-	if err := c.watch(ctx, &running); err != nil {
+	if err := c.watch(ctx); err != nil {
 		return fmt.Errorf("watch the cluster: %w", err)
 	}
 	close(c.leading)

@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
-	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
 	"stadion.dev/stadion/services/fleet/internal/roster"
 )
 
@@ -66,14 +65,18 @@ func same[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
 // size. It does not put back what another writer has overwritten: the two would take turns for ever.
 func (c *Controller) mirror(ctx context.Context, uid types.UID) error {
 	var m roster.Mirror
-	var decided bool
-	if c.with(func(r *roster.Roster, _ time.Time) { m, decided = r.Mirror(uid) }); !decided {
+	var decided, watched bool
+	c.with(func(r *roster.Roster, _ time.Time) {
+		m, decided = r.Mirror(uid)
+		watched = c.autoscalers[m.Decision.AutoscalerUID]
+	})
+	if !decided {
 		return nil
 	}
 	autoscaler := roster.Ref{NamespacedName: types.NamespacedName{Namespace: m.Fleet.Namespace, Name: m.Decision.Autoscaler}, UID: m.Decision.AutoscalerUID}
 	write := m.Pending || m.Released
-	if m.Released || !c.autoscalers(autoscaler) {
-		exists, err := c.exists(ctx, autoscalingv1.GroupVersion.WithKind("FleetAutoscaler"), autoscaler)
+	if m.Released || !watched {
+		exists, err := c.exists(ctx, autoscalerKind, autoscaler)
 		if err != nil {
 			return err
 		}
@@ -112,12 +115,12 @@ func (c *Controller) publishSet(ctx context.Context, fleet *agonesv1.Fleet, repo
 		return nil
 	}
 	changed := *set
-	changed.Status = report.Status
+	changed.Status, changed.ManagedFields = report.Status, nil
 	written := changed.DeepCopy()
 	if err := c.Client.Status().Update(ctx, written); err != nil {
 		return fmt.Errorf("write the status of GameServerSet %s: %w", set.Name, err)
 	}
-	c.with(func(r *roster.Roster, now time.Time) { r.WroteSet(withoutManagedFields(written), now) })
+	c.with(func(r *roster.Roster, now time.Time) { r.WroteSet(written, now) })
 	c.warn(written, set.Status.Conditions, written.Status.Conditions)
 	return nil
 }

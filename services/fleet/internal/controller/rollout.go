@@ -59,7 +59,7 @@ func (c *Controller) createSet(ctx context.Context, rollout *roster.Rollout, rev
 		if err != nil {
 			return fmt.Errorf("create GameServerSet %s: %w", set.Name, err)
 		}
-		c.with(func(r *roster.Roster, now time.Time) { r.MadeSet(withoutManagedFields(set), now) })
+		c.with(func(r *roster.Roster, now time.Time) { r.MadeSet(set, now) })
 		return nil
 	}
 	return fmt.Errorf("create a GameServerSet: %d names are taken", maxNameAttempts)
@@ -97,7 +97,7 @@ func (c *Controller) patchSet(ctx context.Context, before, after *agonesv1.GameS
 	if err := c.Client.Patch(ctx, after, client.MergeFrom(before)); err != nil {
 		return fmt.Errorf("update GameServerSet %s: %w", before.Name, err)
 	}
-	c.with(func(r *roster.Roster, now time.Time) { r.WroteSet(withoutManagedFields(after), now) })
+	c.with(func(r *roster.Roster, now time.Time) { r.WroteSet(after, now) })
 	return nil
 }
 

@@ -41,13 +41,16 @@ func about(fleet roster.Ref, errs ...error) error {
 func (c *Controller) exists(ctx context.Context, kind schema.GroupVersionKind, ref roster.Ref) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var found metav1.PartialObjectMetadata
-	found.SetGroupVersionKind(kind)
-	switch err := c.Client.Get(ctx, ref.NamespacedName, &found); {
+	found := metadataOf(kind)
+	switch err := c.Client.Get(ctx, ref.NamespacedName, found); {
 	case apierrors.IsNotFound(err):
 		return false, nil
 	case err != nil:
 		return false, fmt.Errorf("look up %s %s: %w", kind.Kind, ref.Name, err)
 	}
 	return ref.UID == "" || ref.UID == found.UID, nil
+}
+
+func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}}
 }
