@@ -132,7 +132,11 @@ func choose(documents []manifest.Document) (manifest.Document, error) {
 			return found[0], nil
 		}
 	}
-	return manifest.Document{}, errors.New("it holds no GameServer or Fleet")
+	kinds := make([]string, len(documents))
+	for i, document := range documents {
+		kinds[i] = document.Kind
+	}
+	return manifest.Document{}, fmt.Errorf("it holds no GameServer or Fleet; its kinds are %+q", kinds)
 }
 
 // server fills in what a cluster would, so that the manifest which is deployed can also be developed against.
