@@ -183,7 +183,7 @@ func crashIfAsked(o options) error {
 		if len(marks) >= o.crashes {
 			return nil
 		}
-		if err := os.WriteFile(o.crashFile, append(marks, '.'), 0o644); err != nil {
+		if err := os.WriteFile(o.crashFile, append(marks, '.'), 0o644); err != nil { //nolint:gosec // The path is the operator's own flag.
 			return err
 		}
 	}

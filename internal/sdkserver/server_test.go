@@ -230,7 +230,7 @@ func TestWatchesAreLimitedAndOneThatLeavesMakesRoom(t *testing.T) {
 		// With a body, as Unity sends it.
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/watch/gameserver", strings.NewReader("{}"))
 		require.NoError(t, err)
-		response, err := http.DefaultClient.Do(request) //nolint:bodyclose // The caller closes it.
+		response, err := http.DefaultClient.Do(request)
 		require.NoError(t, err)
 		line, _ := bufio.NewReader(response.Body).ReadString('\n')
 		return line, response.Body

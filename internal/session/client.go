@@ -99,10 +99,10 @@ func (c *Client) Do(ctx context.Context, change *healthv1.Change) (lifecycle.Res
 		return lifecycle.Result{}, errNoServer
 	}
 	// While connected, a full queue empties with the next write.
-	c.await(ctx, queuedAfter, func() bool { return c.link == nil || c.queue.hasRoom(call) })
+	c.await(ctx, queuedAfter, func() bool { return c.isAway() || c.queue.hasRoom(call) })
 
 	own := c.queue.try(call)
-	answerAlone := delivery == checked || delivery == judged && c.link == nil
+	answerAlone := delivery == checked || delivery == judged && c.isAway()
 	if answerAlone && own.Refusal != nil {
 		return own, nil
 	}
@@ -128,9 +128,15 @@ func (c *Client) Do(ctx context.Context, change *healthv1.Change) (lifecycle.Res
 	}
 }
 
+func (c *Client) isAway() bool { return c.link == nil || c.link.silent }
+
 // awaitVerdict lets the holder rule, since its copy is the fresher one. If it goes away first, our own copy does.
 func (c *Client) awaitVerdict(ctx context.Context, entry *entry, own lifecycle.Result) (lifecycle.Result, error) {
-	c.await(ctx, verdictPatience, func() bool { return entry.accepted || entry.isFinal() || c.link == nil })
+	if !c.await(ctx, verdictPatience, func() bool { return entry.accepted || entry.isFinal() || c.isAway() }) && ctx.Err() == nil {
+		// It may have lost the API server. The game's next calls should not each wait as long.
+		c.link.silent = true
+		c.announce()
+	}
 	if own.Refusal == nil || entry.refusal != nil {
 		return entry.result(own), nil
 	}

@@ -162,6 +162,28 @@ func TestAFullQueueRefusesAtOnceButStillTakesShutdown(t *testing.T) {
 	assert.Equal(t, names.Shutdown, f.comeBack().Server.GetState())
 }
 
+func TestAHolderThatCannotWriteCountsAsAwayAndFillsNoQueue(t *testing.T) {
+	f := start(t, sessiontest.Serving)
+	f.holder.Set(sessiontest.Mute)
+	assert.EqualValues(t, 1, rooms(f.accept(addRooms(1))))
+	result, err := f.Do(t.Context(), addRooms(5))
+	require.NoError(t, err)
+	assert.Contains(t, result.Refusal.GetMessage(), "out of range", "our own copy rules")
+	for i := range window {
+		f.accept(label(fmt.Sprint("key", i), ""))
+	}
+	for i := range 3 * maxCalls {
+		f.accept(label("tick", fmt.Sprint(i)))
+	}
+
+	state := f.comeBack()
+	assert.Len(t, state.Calls, window+2)
+	assert.Equal(t, fmt.Sprint(3*maxCalls-1), state.Server.GetLabels()[names.SDKPrefix+"tick"])
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	assert.False(t, f.isAway())
+}
+
 func TestACallWhoseAnswerWasLostIsSentAgainAndAppliedOnce(t *testing.T) {
 	f := start(t, sessiontest.Serving)
 	f.holder.Set(sessiontest.Mute)

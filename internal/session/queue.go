@@ -16,6 +16,9 @@ const (
 	maxBytes = 1 << 20
 	// stateRoom is kept for state calls beyond maxCalls, so that a chatty game can still shut down.
 	stateRoom = 64
+	// window is how many calls are sent ahead of their settlement. Later ones wait here, where they can be merged, so
+	// that a holder which cannot write does not fill the queue.
+	window = 256
 )
 
 // entry is a call that is not settled. It is numbered when first sent, and from then on never changed.
@@ -53,6 +56,8 @@ type queue struct {
 }
 
 func (q *queue) hasServer() bool { return q.stored != nil }
+
+func (q *queue) hasUnsent() bool { return len(q.entries) > 0 && !q.entries[len(q.entries)-1].wasSent() }
 
 // current is our own copy. Until the first server arrives it is a blank one, which is enough to check metadata.
 func (q *queue) current() *healthv1.Server {
@@ -175,10 +180,19 @@ func (q *queue) store(server *healthv1.Server, now time.Time) bool {
 	return true
 }
 
-// after returns the calls that follow the given one, numbering those that are sent for the first time.
-func (q *queue) after(sequence uint64) []*healthv1.Call {
+// due is how many of the entries should have been sent by now. A state call never waits for the window.
+func (q *queue) due() int {
+	due := len(q.entries)
+	for due > window && !q.entries[due-1].wasSent() && !changesState(q.entries[due-1].call.GetChange()) {
+		due--
+	}
+	return due
+}
+
+// after returns those of the first count calls that follow the given one, numbering any that are sent for the first time.
+func (q *queue) after(sequence uint64, count int) []*healthv1.Call {
 	var calls []*healthv1.Call
-	for _, entry := range q.entries {
+	for _, entry := range q.entries[:count] {
 		if !entry.wasSent() {
 			q.sequence++
 			entry.call.Epoch, entry.call.Sequence = q.epoch, q.sequence

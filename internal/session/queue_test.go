@@ -45,7 +45,7 @@ func TestTheQueueStoresWhatTheGameWasTold(t *testing.T) {
 		var q queue
 		q.store(held, time.Now())
 		deliver := func() {
-			for _, call := range q.after(0) {
+			for _, call := range q.after(0, q.due()) {
 				result := step(held, call)
 				require.Nil(t, result.Refusal)
 				held = result.Server
@@ -79,7 +79,7 @@ func TestALabelSetBeforeReadyIsNotMergedPastIt(t *testing.T) {
 		q.add(call, q.try(call))
 	}
 	var changes []*healthv1.Change
-	for _, call := range q.after(0) {
+	for _, call := range q.after(0, q.due()) {
 		changes = append(changes, call.GetChange())
 	}
 	require.Len(t, changes, 3)

@@ -27,6 +27,8 @@ type link struct {
 	sent     uint64
 	caughtUp bool
 	sending  bool
+	// silent says that the holder has let a call wait too long, and has judged none since.
+	silent bool
 }
 
 // Run keeps the session open until the context ends.
@@ -130,6 +132,10 @@ func (c *Client) receive(response *healthv1.ConnectResponse, opened *link) {
 
 	c.mu.Lock()
 	overruled := c.queue.settle(response.GetVerdicts(), response.GetSettled())
+	if c.link != nil && (len(response.GetVerdicts()) > 0 || response.GetSettled() > 0) {
+		c.link.silent = false
+		c.sendSoon()
+	}
 	c.announce()
 	c.mu.Unlock()
 	for _, entry := range overruled {
@@ -140,9 +146,9 @@ func (c *Client) receive(response *healthv1.ConnectResponse, opened *link) {
 // sendSoon sends whatever this session has not carried yet. It is called with the lock held. Sending can block on
 // flow control, so it has a goroutine of its own, but only for as long as there is something to send.
 func (c *Client) sendSoon() {
-	if c.link != nil && !c.link.sending {
-		c.link.sending = true
-		go c.send(c.link)
+	if link := c.link; link != nil && !link.sending && (!link.caughtUp || c.queue.hasUnsent()) {
+		link.sending = true
+		go c.send(link)
 	}
 }
 
@@ -160,7 +166,11 @@ func (c *Client) nextRequest(link *link) *healthv1.ConnectRequest {
 	if c.link != link {
 		return nil
 	}
-	request := &healthv1.ConnectRequest{Calls: c.queue.after(link.sent), CaughtUp: !link.caughtUp}
+	count := len(c.queue.entries)
+	if link.caughtUp {
+		count = c.queue.due()
+	}
+	request := &healthv1.ConnectRequest{Calls: c.queue.after(link.sent, count), CaughtUp: !link.caughtUp}
 	link.sent, link.caughtUp = c.queue.sequence, true
 	if len(request.GetCalls()) == 0 && !request.GetCaughtUp() {
 		link.sending = false

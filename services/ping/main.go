@@ -32,7 +32,7 @@ func main() {
 		err = run(o)
 	}
 	if err != nil {
-		slog.Error(err.Error())
+		fmt.Fprintln(os.Stderr, "stadion-ping:", err)
 		os.Exit(1)
 	}
 }
@@ -86,7 +86,7 @@ func serve(ctx context.Context, listener net.Listener, socket *net.UDPConn, o op
 			}
 			// A reply from a cache would measure the way to the cache.
 			w.Header().Set("Cache-Control", "no-store")
-			_, _ = io.WriteString(w, text) // A caller that has gone needs no reply.
+			_, _ = io.WriteString(w, text) //nolint:gosec // The text is the operator's, not the caller's.
 		}),
 		ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 	}
