@@ -10,8 +10,11 @@ import (
 	"stadion.dev/stadion/cmd/stadion/internal/life"
 )
 
-// samples is how many steps a chart has across its window.
-const samples = 120
+const (
+	// samples is how many steps a chart has across its window.
+	samples     = 120
+	maxFailures = 3
+)
 
 // overview is the top of the page. web/types.d.ts describes the same JSON.
 type overview struct {
@@ -25,6 +28,8 @@ type overview struct {
 	Fleets    []fleet      `json:"fleets"`
 	Nodes     []node       `json:"nodes"`
 	Causes    []life.Tally `json:"causes"`
+	// Failures are the last few servers that failed.
+	Failures []*life.Server `json:"failures"`
 }
 
 type fleet struct {
@@ -54,11 +59,19 @@ func (w world) overview(window time.Duration, now time.Time) overview {
 		f.Consider(w.autoscalers)
 		o.Fleets = append(o.Fleets, f)
 	}
-	slices.SortFunc(o.Fleets, func(a, b fleet) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
-	o.Causes = life.ByCause(life.Where(w.servers, func(s *life.Server) bool { return endedSince(s, now.Add(-window)) }))
+	slices.SortFunc(o.Fleets, stalledFirst)
+
+	ended := life.Where(w.servers, func(s *life.Server) bool { return endedSince(s, now.Add(-window)) })
+	failed := life.Where(ended, func(s *life.Server) bool { return s.Last().Failure })
+	slices.SortFunc(failed, life.NewestFirst)
+	o.Causes, o.Failures = life.ByCause(ended), append([]*life.Server{}, failed[:min(len(failed), maxFailures)]...)
 	return o
+}
+
+// stalledFirst keeps trouble in sight when the page shows only the first few fleets.
+func stalledFirst(a, b fleet) int {
+	rank := map[string]int{fleets.Stalled: -1}
+	return cmp.Or(rank[a.Status]-rank[b.Status], cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 func endedSince(s *life.Server, since time.Time) bool {

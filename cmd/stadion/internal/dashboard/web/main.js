@@ -26,17 +26,26 @@ function subscribe() {
   const query = new URLSearchParams({ window: timeWindow()[0], server: get("server") });
   for (const key of filterKeys) query.set(key, get(key));
   stream = new EventSource(`api/live?${query}`);
-  stream.onmessage = (event) => show(JSON.parse(event.data));
-  stream.onerror = () => renderStatus(false);
+  let first = true;
+  stream.onmessage = (event) => {
+    show(JSON.parse(event.data), first);
+    first = false;
+  };
+  stream.onerror = () => {
+    renderStatus(false);
+    // The browser retries a broken stream by itself, but not a refused one.
+    if (stream?.readyState === EventSource.CLOSED) setTimeout(subscribe, 3000);
+  };
 }
 
-/** @param {{ overview: Overview, page: Page, detail?: Detail }} frame */
-function show(frame) {
+/** @param {{ overview: Overview, page: Page, detail?: Detail }} frame @param {boolean} first */
+function show(frame, first) {
   overview = frame.overview;
   const now = Date.parse(overview.now);
   renderStatus(true);
   renderOverview(overview, cursor);
-  renderTable(frame.page, now);
+  // Rows hold still under a mouse, or those of a busy cluster could not be clicked.
+  if (first || !matchMedia("(hover: hover)").matches || !document.querySelector("tbody:hover")) renderTable(frame.page, now);
   if (get("server") && !overview.loading) {
     renderDrawer(frame.detail, now);
     if (!drawer.open) drawer.showModal();

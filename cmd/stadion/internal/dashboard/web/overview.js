@@ -1,8 +1,8 @@
 /** @import { Fleet, Overview } from "./types.js" */
 import { bar, stackedChart } from "./chart.js";
 import { h, render } from "./dom.js";
-import { empty, living, number, percent, phaseName, phases } from "./format.js";
-import { get, link, only, timeWindow } from "./route.js";
+import { duration, empty, living, number, percent, phaseName, phases } from "./format.js";
+import { get, lifeOf, link, only, timeWindow } from "./route.js";
 
 /** @typedef {{ fleet: string, index: number }} Cursor */
 
@@ -15,6 +15,7 @@ export function renderOverview(overview, cursor) {
   render("totals", totals(overview));
   renderFleets(overview, cursor);
   render("endings", endings(overview));
+  render("failures", failures(overview));
   render("nodes", nodes(overview));
 }
 
@@ -90,6 +91,19 @@ function endings({ causes }) {
       ? empty("None has ended", "Each ending is counted here under its cause.")
       : h("div.meters", {}, causes.map(({ cause, meaning, failure, count }) => h("a", { ...only({ ended: "1", cause }), title: meaning },
         h("span.name", {}, cause), bar([[failure ? "failure" : "over", count]], most), h("b", {}, number(count))))),
+  ];
+}
+
+/** @param {Overview} overview */
+function failures(overview) {
+  return overview.failures.length === 0 ? [] : [
+    h("h2", {}, "Latest failures"),
+    h("div.feed", {}, overview.failures.map((server) => {
+      const last = server.steps.at(-1);
+      return last && h("a", { href: lifeOf(server) },
+        h("span.mono", {}, server.name), h("small", {}, `${duration(Date.parse(overview.now) - Date.parse(last.at))} ago`),
+        h("small.detail", {}, h("b.failure", {}, last.cause), " ", last.message || last.meaning));
+    })),
   ];
 }
 

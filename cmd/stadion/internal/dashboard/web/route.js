@@ -31,6 +31,9 @@ export function only(filter) {
   return { href: link({ ...Object.fromEntries(filterKeys.map((key) => [key, ""])), ...filter }), "data-reveal": "servers" };
 }
 
+/** The address that opens a server's life. @param {{ namespace: string, name: string, uid: string }} server */
+export const lifeOf = ({ namespace, name, uid }) => link({ server: `${namespace}/${name}/${uid}` });
+
 export const windows = /** @type {const} */ ([["5m", "5 minutes"], ["15m", "15 minutes"], ["1h", "hour"]]);
 
 /** The stretch of time that is shown, and its name in a sentence. */

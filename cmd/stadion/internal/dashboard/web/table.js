@@ -1,7 +1,7 @@
 /** @import { Page, Server } from "./types.js" */
 import { h, render } from "./dom.js";
 import { duration, empty, number, stateBadge } from "./format.js";
-import { get, link, timeWindow } from "./route.js";
+import { get, lifeOf, link, timeWindow } from "./route.js";
 
 const chips = /** @type {const} */ (["fleet", "phase", "node", "cause"]);
 
@@ -36,7 +36,7 @@ function row(server, ended, now) {
     ? [h("td", {}, `${duration(now - since)} ago`), h("td", {}, first && duration(since - Date.parse(first.at)))]
     : [h("td", {}, duration(now - since)), h("td.mono", {}, server.address), h("td", {}, server.node)];
   return h("tr", {},
-    h("td.mono", {}, h("a", { href: link({ server: `${server.namespace}/${server.name}/${server.uid}` }), title: `${server.namespace}/${server.name}` }, server.name)),
+    h("td.mono", {}, h("a", { href: lifeOf(server), title: `${server.namespace}/${server.name}` }, server.name)),
     h("td", {}, server.fleet),
     h("td", {}, stateBadge(server)),
     cells,

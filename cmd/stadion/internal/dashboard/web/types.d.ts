@@ -17,6 +17,7 @@ export interface Overview {
   fleets: Fleet[];
   nodes: Node[];
   causes: Cause[];
+  failures: Server[];
 }
 
 export interface Fleet {
