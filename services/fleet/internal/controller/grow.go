@@ -78,7 +78,7 @@ func (c *Controller) createServer(ctx context.Context, server *agonesv1.GameServ
 		case isRefusal(err):
 			r.CreationRefused(ref.NamespacedName, err.Error(), now)
 		default:
-			r.CreationInDoubt(ref.NamespacedName, now)
+			r.CreationInDoubt(ref.NamespacedName, err.Error(), now)
 		}
 	})
 	if err != nil {

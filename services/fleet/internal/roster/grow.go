@@ -129,15 +129,17 @@ func (r *Roster) CreationRefused(name types.NamespacedName, message string, now 
 }
 
 // CreationInDoubt records that a booked server may or may not have been stored. It counts until we know.
-func (r *Roster) CreationInDoubt(name types.NamespacedName, now time.Time) {
+func (r *Roster) CreationInDoubt(name types.NamespacedName, message string, now time.Time) {
 	if s := r.servers[name]; s != nil && s.assumed == isCreated {
-		s.due = now.Add(doubtfulCreationLife)
+		s.due, s.doubt = now.Add(doubtfulCreationLife), message
 	}
 }
 
 // NeverCreated records that a booked server was looked up, and does not exist.
 func (r *Roster) NeverCreated(name types.NamespacedName, now time.Time) {
-	if s := r.servers[name]; s != nil && s.assumed == isCreated {
+	if s := r.servers[name]; s != nil && s.doubt != "" {
+		r.CreationRefused(name, s.doubt, now)
+	} else if s != nil && s.assumed == isCreated {
 		r.remove(s, now)
 	}
 }

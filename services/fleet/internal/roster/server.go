@@ -53,6 +53,8 @@ type server struct {
 	asked   *Retirement
 	assumed assumption
 	due     time.Time
+	// doubt is the error of a creation that may have been stored nonetheless.
+	doubt   string
 	stage   stage
 	readyAt time.Time
 

@@ -278,7 +278,7 @@ func (w *world) finishCreations(fate func() fate) {
 		case refused:
 			w.roster.CreationRefused(key, "forbidden", w.now)
 		default:
-			w.roster.CreationInDoubt(key, w.now)
+			w.roster.CreationInDoubt(key, "timeout", w.now)
 		}
 	}
 	w.creating = nil
