@@ -7,7 +7,10 @@ require (
 	stadion.dev/stadion/gen/go v0.0.0
 )
 
-require helm.sh/helm/v4 v4.3.2 // indirect
+require (
+	helm.sh/helm/v4 v4.3.2 // indirect
+	k8s.io/component-helpers v0.37.2
+)
 
 replace (
 	stadion.dev/stadion => ../..
