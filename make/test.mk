@@ -2,6 +2,7 @@
 export RAPID_SEED ?= 1
 export RAPID_NOFAILFILE := 1
 TEST_FLAGS ?=
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: test test-unit test-integration test-long lint check-gen
 test: test-unit test-integration ## Run the unit and integration tests, installing what they need
@@ -9,7 +10,13 @@ test: test-unit test-integration ## Run the unit and integration tests, installi
 test-unit: ## Run the tests that need no cluster
 	go test $(TEST_FLAGS) $$(go list $(PACKAGES) | grep -v '/integration$$')
 
-test-integration: build examples ## Run the tests against real etcd, kube-apiserver and Redis
+# Redis comes from the PATH, conda-forge or the system's packages, whichever is there first.
+CONDA_redis := redis-server
+.PHONY: redis
+redis:
+	@command -v redis-server >/dev/null || $(if $(CONDA),$(MAKE) -s .tools/redis/pins,$(SUDO) sh -c 'apt-get update && apt-get install -y redis-server')
+
+test-integration: build examples redis ## Run the tests against real etcd, kube-apiserver and Redis
 	go test -count=1 -timeout=30m $(TEST_FLAGS) ./integration
 
 test-long: export STADION_LONG := 1
