@@ -34,7 +34,7 @@ var causes = map[string]cause{
 	names.CauseNodeDrain:        {meaning: "its node was being drained"},
 	names.CauseSidecarUpgrade:   {meaning: "it was replaced to get a newer sidecar"},
 	names.CauseDeleted:          {meaning: "somebody deleted it"},
-	names.CauseOwnerDeleted:     {meaning: "its fleet or set was deleted"},
+	names.CauseOwnerDeleted:     {meaning: "its Fleet or GameServerSet was deleted"},
 
 	names.CauseCrash:          {"the game crashed", true, "The game's log from just before this time should say why."},
 	names.CauseOOMKilled:      {"the game ran out of memory", true, "Raise the container's memory limit, or find what grew."},

@@ -18,6 +18,7 @@ var noon = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
 const (
 	played  = `{"state":"Creating","at":"2026-06-01T11:00:00Z","cause":"Created"},{"state":"Allocated","at":"2026-06-01T11:50:00Z","cause":"Allocation"}`
 	crashed = played + `,{"state":"Unhealthy","at":"2026-06-01T11:58:00Z","cause":"Crash","message":"the game exited with code 7"}`
+	cleared = crashed + `,{"state":"Shutdown","at":"2026-06-01T11:59:00Z","cause":"Deleted"},{"state":"Gone","at":"2026-06-01T11:59:01Z","cause":"Crash"}`
 )
 
 func withHistory(history string) metav1.ObjectMeta {
@@ -42,7 +43,7 @@ func TestTheVerdictSaysWhatHappened(t *testing.T) {
 	terminating.DeletionTimestamp = new(metav1.NewTime(noon.Add(-5 * time.Second)))
 	for want, server := range map[string]*Server{
 		"Allocated for 10m: an allocator gave it out.":                                  Of(gameServer(names.Allocated, played)),
-		"Ended 2m ago while Allocated: the game crashed (the game exited with code 7).": OfEvent(closing("a", names.CauseCrash, crashed)),
+		"Ended 2m ago while Allocated: the game crashed (the game exited with code 7).": OfEvent(closing("a", names.CauseCrash, cleared)),
 		"Ended 60s ago while Allocated: somebody deleted it.":                           OfEvent(closing("a", names.CauseDeleted, played)),
 		"Ended 60s ago: a rollout replaced it.":                                         OfEvent(closing("a", names.CauseRollout, "damaged")),
 		"Ended 5s ago while Allocated: it was deleted, and its Pod is stopping.":        Of(terminating),

@@ -71,7 +71,7 @@ func Of(gs *agonesv1.GameServer) *Server {
 		// It was edited a moment ago, or is older than Stadion's install.
 		s.add(state, s.Created, "Unrecorded", "")
 	}
-	if gs.DeletionTimestamp != nil && s.Phase != Over {
+	if gs.DeletionTimestamp != nil {
 		s.add(Deleted, gs.DeletionTimestamp.Time, "Terminating", "it was deleted, and its Pod is stopping")
 	}
 	return s
@@ -84,9 +84,8 @@ func OfEvent(event *corev1.Event) *Server {
 		Fleet: event.Labels[names.FleetLabel], Node: event.Source.Host, Gone: true,
 	}
 	s.readHistory(event.Annotations)
-	if s.Phase != Over {
-		s.add(Deleted, EventTime(event), event.Reason, event.Message)
-	}
+	// This counts only if the history is damaged, and so has no ending.
+	s.add(Deleted, EventTime(event), event.Reason, event.Message)
 	s.Created = s.Steps[0].At
 	return s
 }
@@ -102,8 +101,15 @@ func (s *Server) readHistory(annotations map[string]string) {
 	}
 }
 
-// add keeps the steps in order, although their times come from several clocks, and some are whole seconds.
+// add keeps the steps in order, although their times come from several clocks, and some are whole seconds. It leaves
+// out what follows an ending and only clears the server away, so that the last step says why it ended.
 func (s *Server) add(state string, at time.Time, cause, message string) {
+	if state == names.Gone {
+		state = Deleted
+	}
+	if s.Phase == Over && PhaseOf(state) == Over {
+		return
+	}
 	if len(s.Steps) > 0 && at.Before(s.Last().At) {
 		at = s.Last().At
 	}

@@ -2,14 +2,13 @@ package life
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strings"
 	"time"
 
 	"stadion.dev/stadion/api/names"
 	"stadion.dev/stadion/cmd/stadion/internal/term"
+	"stadion.dev/stadion/internal/telemetry"
 )
 
 // Story is a server with the answer to "why?".
@@ -32,8 +31,7 @@ const TraceIDPlaceholder = "{traceID}"
 // Tell sums a server up.
 func Tell(s *Server, now time.Time, traceURLPattern string) Story {
 	last := s.Last()
-	digest := sha256.Sum256([]byte(s.UID))
-	id := hex.EncodeToString(digest[:16])
+	id := telemetry.Life(s.UID).TraceID().String()
 	return Story{
 		Server: s, Cause: last.Cause, Verdict: verdict(s, now), Advice: causes[last.Cause].advice,
 		TraceID: id, TraceURL: strings.ReplaceAll(traceURLPattern, TraceIDPlaceholder, id),
@@ -51,7 +49,7 @@ func verdict(s *Server, now time.Time) string {
 		return sentence
 	}
 	while := ""
-	if n := len(s.Steps); n > 1 && s.Steps[n-2].Phase != Over {
+	if n := len(s.Steps); n > 1 && !strings.Contains(last.Message, " while it was ") {
 		while = " while " + s.Steps[n-2].State
 	}
 	return fmt.Sprintf("Ended %s ago%s: %s.", age, while, last.Reason())
