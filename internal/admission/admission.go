@@ -23,7 +23,8 @@ type Object[T any] interface {
 	Validate() field.ErrorList
 }
 
-// Register serves /default/<plural> and /validate/<plural>.
+// Register serves /default/<plural> and /validate/<plural>. An update is judged by ValidateUpdate(old), if the kind
+// has that.
 //
 // Check, which may be nil, finds the faults that Validate cannot see. It is given defaulted objects, of which old is
 // nil on create, and is asked only when Validate has found nothing. Neither is asked about an update that leaves the
@@ -43,13 +44,11 @@ func setDefaults[T any, P Object[T]](_ context.Context, request admission.Reques
 		// The schema and the validating webhook come next, and say better what is wrong.
 		return admission.Allowed("")
 	}
-	before := tree(object)
-	object.Default()
-	defaulted, err := json.Marshal(withDefaults(tree(json.RawMessage(request.Object.Raw)), before, tree(object)))
+	wanted, err := json.Marshal(withDefaults(tree(json.RawMessage(request.Object.Raw)), tree(object), tree(defaulted(object))))
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
-	return admission.PatchResponseFromRaw(request.Object.Raw, defaulted)
+	return admission.PatchResponseFromRaw(request.Object.Raw, wanted)
 }
 
 func validate[T any, P Object[T]](ctx context.Context, request admission.Request, check func(context.Context, P, P) field.ErrorList) admission.Response {
@@ -60,18 +59,19 @@ func validate[T any, P Object[T]](ctx context.Context, request admission.Request
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	object.Default()
 	// Old stays nil on create.
-	old, err := decode[T, P](request.OldObject.Raw, request.Namespace)
-	if err == nil {
-		old.Default()
-		if object.GetDeletionTimestamp() != nil || sameSpec(object, old) {
-			return admission.Allowed("")
-		}
+	old, _ := decode[T, P](request.OldObject.Raw, request.Namespace)
+	if old != nil && (object.GetDeletionTimestamp() != nil || sameSpec(defaulted(object), defaulted(old))) {
+		return admission.Allowed("")
 	}
-	faults := object.Validate()
+	var faults field.ErrorList
+	if updatable, ok := any(object).(interface{ ValidateUpdate(P) field.ErrorList }); ok && old != nil {
+		faults = updatable.ValidateUpdate(old)
+	} else {
+		faults = object.Validate()
+	}
 	if len(faults) == 0 && check != nil {
-		faults = check(ctx, object, old)
+		faults = check(ctx, defaulted(object), defaulted(old))
 	}
 	if len(faults) == 0 {
 		return admission.Allowed("")
@@ -88,6 +88,15 @@ func decode[T any, P Object[T]](raw []byte, namespace string) (P, error) {
 	}
 	object.SetNamespace(namespace)
 	return object, nil
+}
+
+func defaulted[T any, P Object[T]](object P) P {
+	if object == nil {
+		return nil
+	}
+	result := object.DeepCopyObject().(P)
+	result.Default()
+	return result
 }
 
 func sameSpec(a, b any) bool {
