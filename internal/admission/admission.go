@@ -61,7 +61,8 @@ func validate[T any, P Object[T]](ctx context.Context, request admission.Request
 	}
 	// Old stays nil on create.
 	old, _ := decode[T, P](request.OldObject.Raw, request.Namespace)
-	if old != nil && (object.GetDeletionTimestamp() != nil || sameSpec(defaulted(object), defaulted(old))) {
+	// The defaulting webhook may have filled in a spec that the user left alone.
+	if old != nil && (object.GetDeletionTimestamp() != nil || sameSpec(object, old) || sameSpec(object, defaulted(old))) {
 		return admission.Allowed("")
 	}
 	var faults field.ErrorList
