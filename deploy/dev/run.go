@@ -111,7 +111,9 @@ func (c *cluster) serve(ctx context.Context) error {
 	if err := c.dir.Publish(c.env); err != nil {
 		return err
 	}
-	c.greet(ctx)
+	if len(c.env.AllocatorGRPC) > 0 || c.controlPlaneOnly {
+		c.greet(ctx)
+	}
 	<-ctx.Done()
 	log.Print("Stopping.")
 	return os.Remove(c.dir.EnvFile())

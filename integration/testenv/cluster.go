@@ -54,7 +54,7 @@ var (
 	shared     []*Cluster
 	sharedLock sync.Mutex
 
-	processCluster   = sync.OnceValues(func() (*Cluster, error) { return startShared(nil) })
+	processCluster   = sync.OnceValues(func() (*Cluster, error) { return startShared(nil, "--image=sh=sh") })
 	simulatedCluster = sync.OnceValues(func() (*Cluster, error) {
 		redis, err := startRedis()
 		if err != nil {
@@ -86,6 +86,7 @@ func Main(m *testing.M) {
 }
 
 // Process runs the test in parallel, in a new namespace of the shared cluster whose Pods are real processes.
+// The image sh is the shell.
 func Process(t *testing.T) *Env {
 	t.Parallel()
 	return ProcessAlone(t)
