@@ -9,8 +9,7 @@ import (
 // FixedInterval is the only type of Sync.
 const FixedInterval = "FixedInterval"
 
-// ReadyCondition is true while an autoscaler is in charge of its Fleet's size. If it is false, its reason and message
-// say why.
+// ReadyCondition is true while an autoscaler works as it should. If it is false, its reason and message say why.
 const ReadyCondition = "Ready"
 
 // FleetAutoscaler sets the size of a Fleet by a policy.

@@ -7,13 +7,13 @@ rules:
   {{- include "stadion.clusterRules" . | nindent 2 }}
   - apiGroups: [autoscaling.agones.dev]
     resources: [fleetautoscalers]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [autoscaling.agones.dev]
     resources: [fleetautoscalers/status]
-    verbs: [update, patch]
+    verbs: [patch]
   - apiGroups: [agones.dev]
     resources: [fleets]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -32,8 +32,8 @@ type Sizer struct {
 
 	// reported is the latest demand, and allocationsThen the Fleet's total of allocations when it was reported.
 	reported        int64
-	reportedAt      time.Time
 	allocationsThen int64
+	discountEnds    time.Time
 }
 
 // NewSizer starts to follow a valid spec, with no memory, so that a new or edited one takes effect at once.
@@ -92,15 +92,16 @@ func (s *Sizer) Decide(facts Facts) Verdict {
 // discountServed takes from the demand the servers that were allocated since it was reported, which would otherwise be
 // counted twice. It returns when to look again.
 func (s *Sizer) discountServed(facts *Facts) time.Time {
-	if facts.Demand.Servers != s.reported || facts.Now.Sub(s.reportedAt) >= demandLag || facts.Tally.Allocations == s.allocationsThen {
-		s.reported, s.reportedAt, s.allocationsThen = facts.Demand.Servers, facts.Now, facts.Tally.Allocations
+	if facts.Demand.Servers != s.reported || !s.discountEnds.IsZero() && !facts.Now.Before(s.discountEnds) {
+		s.reported, s.allocationsThen, s.discountEnds = facts.Demand.Servers, facts.Tally.Allocations, time.Time{}
 	}
 	served := min(facts.Tally.Allocations-s.allocationsThen, facts.Demand.Servers)
 	if served <= 0 {
 		return time.Time{}
 	}
 	facts.Demand.Servers -= served
-	return s.reportedAt.Add(demandLag)
+	s.discountEnds = Earliest(s.discountEnds, facts.Now.Add(demandLag))
+	return s.discountEnds
 }
 
 // trackIdleness reports whether the Fleet has been idle long enough to be emptied and, if not yet, when it will have.
