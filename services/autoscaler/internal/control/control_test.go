@@ -1,0 +1,53 @@
+package control
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	agonesv1 "stadion.dev/stadion/api/agones/v1"
+	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
+)
+
+func createdAt(name string, second int64) autoscaler {
+	return autoscaler{FleetAutoscaler: &autoscalingv1.FleetAutoscaler{
+		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), CreationTimestamp: metav1.Unix(second, 0)},
+	}}
+}
+
+func TestTheOldestValidAutoscalerIsInCharge(t *testing.T) {
+	broken := createdAt("broken", 1)
+	broken.fault = errors.New("invalid")
+	all := []autoscaler{createdAt("a", 3), createdAt("c", 2), createdAt("b", 2), broken}
+
+	for incumbent, want := range map[types.UID]string{"": "b", "a": "b", "c": "c"} {
+		owner, rivals := chooseOwner(all, incumbent)
+		assert.Equal(t, want, owner.Name)
+		assert.Len(t, rivals, 2)
+	}
+}
+
+func TestASilentFleetServiceIsReportedOnlyAfterAWhile(t *testing.T) {
+	var reasons []string
+	s := &scaler{report: func(_ autoscaler, o outcome) { reasons = append(reasons, o.reason) }}
+	silent, start := situation{autoscalers: []autoscaler{createdAt("a", 1)}, fleet: &agonesv1.Fleet{}}, time.Now()
+
+	assert.False(t, s.turn(t.Context(), silent, start).IsZero(), "another turn is due")
+	s.turn(t.Context(), silent, start.Add(patience-1))
+	assert.Empty(t, reasons)
+	s.turn(t.Context(), silent, start.Add(patience))
+	assert.Equal(t, []string{reasonFleetServiceDown}, reasons)
+}
+
+func TestALastingFaultRaisesOneWarning(t *testing.T) {
+	var fine autoscalingv1.FleetAutoscalerStatus
+	failed := outcome{reason: reasonPolicyFailed, message: "down", current: 1}.apply(fine, 1)
+	stillFailed := outcome{reason: reasonPolicyFailed, message: "down", current: 2}.apply(failed, 1)
+
+	assert.Equal(t, []event{{"Warning", "FleetAutoscaler", "Error calculating desired fleet size on FleetAutoscaler a: down"}}, eventsBetween("a", fine, failed, ""))
+	assert.Empty(t, eventsBetween("a", failed, stillFailed, ""))
+}

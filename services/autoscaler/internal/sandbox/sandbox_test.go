@@ -1,0 +1,124 @@
+package sandbox
+
+import (
+	"encoding/binary"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestMain(m *testing.M) {
+	ServeIfChild()
+	os.Exit(m.Run())
+}
+
+// The few WebAssembly instructions and types that the test's module is made of.
+const (
+	opUnreachable, opLoop, opIf, opEnd, opBranch, opCall = 0x00, 0x03, 0x04, 0x0b, 0x0c, 0x10
+	opGet, opTee, opMemoryGrow, opI32, opI64, opEquals   = 0x20, 0x22, 0x40, 0x41, 0x42, 0x46
+	i32, i64, funcRef, noResult, function                = 0x7f, 0x7e, 0x70, 0x40, 0x60
+)
+
+func sized(content ...byte) []byte {
+	return append(binary.AppendUvarint(nil, uint64(len(content))), content...)
+}
+
+func section(id byte, items ...[]byte) []byte {
+	return append([]byte{id}, sized(append([]byte{byte(len(items))}, slices.Concat(items...)...)...)...)
+}
+
+// assemble returns a module with a table of the given size, whose one export, "run", has the given body.
+func assemble(tableSize uint64, body ...byte) []byte {
+	host := func(name string, signature byte) []byte {
+		return slices.Concat(sized([]byte("extism:host/env")...), sized([]byte(name)...), []byte{0, signature})
+	}
+	return slices.Concat(
+		[]byte("\x00asm\x01\x00\x00\x00"),
+		section(1, []byte{function, 0, 1, i32}, []byte{function, 1, i64, 1, i64}, []byte{function, 2, i64, i32, 0}, []byte{function, 2, i64, i64, 0}),
+		section(2, host("alloc", 1), host("store_u8", 2), host("config_get", 1), host("length", 1), host("output_set", 3)),
+		section(3, []byte{0}),
+		section(4, binary.AppendUvarint([]byte{funcRef, 0}, tableSize)),
+		section(5, []byte{0, 0}),
+		section(7, append(sized([]byte("run")...), 0, 5)),
+		section(10, sized(slices.Concat([]byte{1, 1, i64}, body, []byte{opI32, 0, opEnd})...)),
+	)
+}
+
+// echoConfig outputs the configuration's value for the key "0".
+var echoConfig = assemble(0,
+	opI64, 1, opCall, 0, opTee, 0, opI32, '0', opCall, 1,
+	opGet, 0, opCall, 2, opTee, 0, opGet, 0, opCall, 3, opCall, 4)
+
+// growMemory traps unless it gets the number of pages, which is two bytes of LEB128.
+func growMemory(pages uint64) []byte {
+	return assemble(0, slices.Concat(binary.AppendUvarint([]byte{opI32}, pages),
+		[]byte{opMemoryGrow, 0, opI32, 0x7f, opEquals, opIf, noResult, opUnreachable, opEnd})...)
+}
+
+func run(t *testing.T, module []byte, function, config string) (string, error) {
+	plugin, err := Load(t.Context(), module, map[string]string{"0": config})
+	if err != nil {
+		return "", err
+	}
+	defer plugin.Close()
+	output, err := plugin.Call(t.Context(), function, []byte("{}"))
+	return string(output), err
+}
+
+func TestAModuleGetsItsConfigurationAndCanBeCalledAgain(t *testing.T) {
+	plugin, err := Load(t.Context(), echoConfig, map[string]string{"0": "hello"})
+	require.NoError(t, err)
+	defer plugin.Close()
+	for range 2 {
+		output, err := plugin.Call(t.Context(), "run", []byte("{}"))
+		require.NoError(t, err)
+		assert.Equal(t, "hello", string(output))
+	}
+}
+
+func TestAModuleMayGoUpToItsLimits(t *testing.T) {
+	_, err := run(t, growMemory(maxMemoryBytes/wasmPageSize), "run", "")
+	require.NoError(t, err)
+	output, err := run(t, echoConfig, "run", strings.Repeat("x", MaxOutputBytes))
+	require.NoError(t, err)
+	assert.Len(t, output, MaxOutputBytes)
+}
+
+func TestABadModuleHarmsOnlyItself(t *testing.T) {
+	type example struct {
+		module           []byte
+		function, config string
+	}
+	tests := map[string]example{
+		"invalid magic number":    {module: []byte("not a module")},
+		"unknown function: other": {module: echoConfig, function: "other"},
+		"output is over":          {module: echoConfig, function: "run", config: strings.Repeat("x", MaxOutputBytes+1)},
+		"unreachable":             {module: growMemory(maxMemoryBytes/wasmPageSize + 1), function: "run"},
+		"ran out of time":         {module: assemble(0, opLoop, noResult, opBranch, 0, opEnd), function: "run"},
+	}
+	if runtime.GOOS == "linux" {
+		tests["process died"] = example{module: assemble(maxProcessBytes / 8), function: "run"}
+	}
+	for want, test := range tests {
+		_, err := run(t, test.module, test.function, test.config)
+		assert.ErrorContains(t, err, want)
+	}
+	assert.Empty(t, slots, "each slot is given back")
+}
+
+func TestOneModuleTooManyIsRefused(t *testing.T) {
+	for range MaxPlugins - 1 {
+		slots <- struct{}{}
+		defer func() { <-slots }()
+	}
+	last, err := Load(t.Context(), echoConfig, nil)
+	require.NoError(t, err)
+	defer last.Close()
+	_, err = Load(t.Context(), echoConfig, nil)
+	assert.ErrorContains(t, err, "which is the limit")
+}
