@@ -109,8 +109,9 @@ func (gs *GameServer) defaultStatus() {
 			status.State = names.PortAllocation
 		}
 	}
-	if status.Players == nil && spec.Players != nil {
-		status.Players = &PlayerStatus{Capacity: spec.Players.InitialCapacity}
+	if status.Players == nil {
+		// Clients of Agones take it for granted that this is there, whatever the spec says.
+		status.Players = &PlayerStatus{Capacity: cmp.Or(spec.Players, &PlayersSpec{}).InitialCapacity}
 	}
 	if status.Counters == nil {
 		status.Counters = maps.Clone(spec.Counters)
