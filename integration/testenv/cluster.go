@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -28,8 +29,10 @@ import (
 // Root is the checkout. Tests run in its integration directory.
 var Root, _ = filepath.Abs("..")
 
-// Bin returns the path of a program that `make build` made.
-func Bin(program string) string { return filepath.Join(Root, "bin", program) }
+// Bin returns the path of a program that `make build` made, or of its namesake in STADION_BIN.
+func Bin(program string) string {
+	return filepath.Join(cmp.Or(os.Getenv("STADION_BIN"), filepath.Join(Root, "bin")), program)
+}
 
 // Long reports whether slow tests, and full sizes, were asked for.
 func Long() bool { return os.Getenv("STADION_LONG") != "" }

@@ -39,7 +39,7 @@ const flushTimeout = 2 * time.Second
 
 type settings struct {
 	sidecar          maker.SidecarSettings
-	sessionAddresses []string
+	sessionAddresses string
 	portRanges       []string
 }
 
@@ -53,7 +53,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.sidecar.PullPolicy, "sidecar-pull-policy", "IfNotPresent", "the sidecar's image pull `policy`")
 	flags.StringVar(&s.sidecar.PullSecrets, "sidecar-pull-secrets", "", "comma-separated `Secrets`, in each game namespace, for pulling the sidecar's image")
 	flags.StringVar(&s.sidecar.Resources, "sidecar-resources", `{"requests":{"cpu":"30m"}}`, "the sidecar's resource requirements, as `JSON`")
-	flags.StringSliceVar(&s.sessionAddresses, "session-addresses", nil, "the `addresses` (host:port) at which sidecars reach this service")
+	flags.StringVar(&s.sessionAddresses, "session-addresses", "", "the comma-separated `addresses` (host:port) at which sidecars reach this service")
 	flags.StringArrayVar(&s.portRanges, "port-range", nil, "a range of host ports, as `NAME=MIN-MAX`; may be repeated (default default=7000-8000)")
 }
 
@@ -62,7 +62,7 @@ func (s *settings) setUp(ctx context.Context, svc *service.Service) error {
 	if err != nil {
 		return fmt.Errorf("--port-range: %w", err)
 	}
-	if len(s.sessionAddresses) == 0 {
+	if s.sessionAddresses == "" {
 		return errors.New("--session-addresses is required")
 	}
 	manager := svc.Manager

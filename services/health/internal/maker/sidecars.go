@@ -30,7 +30,7 @@ type Sidecars struct {
 	Cache     client.Reader
 	Namespace string
 	Flags     SidecarSettings
-	Addresses []string
+	Addresses string
 	CA        func() []byte
 	Env       []corev1.EnvVar
 }

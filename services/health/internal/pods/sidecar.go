@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -28,7 +27,7 @@ type Sidecar struct {
 	PullSecrets []string
 	Resources   corev1.ResourceRequirements
 	// HealthAddresses and HealthCA are where a sidecar finds health, and how it knows it.
-	HealthAddresses []string
+	HealthAddresses string
 	HealthCA        string
 	// Env says where the sidecar sends its spans.
 	Env []corev1.EnvVar
@@ -48,7 +47,7 @@ func (s Sidecar) container(sdk agonesv1.SDKServer, hostNetwork bool) corev1.Cont
 		Command: []string{names.SidecarProgram}, Args: portFlags,
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		Env: append([]corev1.EnvVar{
-			{Name: names.HealthAddressesEnv, Value: strings.Join(s.HealthAddresses, ",")},
+			{Name: names.HealthAddressesEnv, Value: s.HealthAddresses},
 			{Name: names.HealthCAEnv, Value: s.HealthCA},
 			{Name: names.TokenFileEnv, Value: tokenDirectory + "/" + tokenFile},
 			{Name: "LOG_LEVEL", Value: sdk.LogLevel},
