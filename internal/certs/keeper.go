@@ -89,6 +89,14 @@ func (k *Keeper) CA() []byte {
 	return nil
 }
 
+// Expires returns the end of the current certificate, or zero until Loaded.
+func (k *Keeper) Expires() time.Time {
+	if served := k.served.Load(); served != nil {
+		return served.pair.Leaf.NotAfter
+	}
+	return time.Time{}
+}
+
 // Run keeps the Secret and the targets until ctx ends.
 func (k *Keeper) Run(ctx context.Context) error {
 	changed := follow.NewSignal()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -33,6 +34,7 @@ func loadConfig(name, kubeconfig string) (*rest.Config, error) {
 	// The API server's own priority and fairness is the limit, and its CPU is dearer than the network.
 	loaded.QPS, loaded.DisableCompression = -1, true
 	loaded.UserAgent = name + "/" + version.Version
+	loaded.Wrap(func(next http.RoundTripper) http.RoundTripper { return measuredTransport{next} })
 	return loaded, nil
 }
 

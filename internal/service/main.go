@@ -122,7 +122,7 @@ func (s *Service) connect(ctx context.Context, options Options) error {
 	s.newGRPCServer(identity.NewVerifier(options.Name, func(ctx context.Context) ([]byte, error) {
 		return core.RESTClient().Get().AbsPath(identity.KeysPath).DoRaw(ctx)
 	}))
-	return nil
+	return s.registerMetrics(options.Name)
 }
 
 func (s *Service) keepCertificate(options Options) {

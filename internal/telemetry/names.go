@@ -27,6 +27,8 @@ const (
 	SpanLife = "GameServer"
 	// SpanCreate is fleet's creation of a server.
 	SpanCreate = "create GameServer"
+	// SpanCreatePod is health's creation of a server's Pod.
+	SpanCreatePod = "create Pod"
 	// SpanWrite is health's write of a server.
 	SpanWrite = "write GameServer"
 	// SpanAllocate is one allocation request, through whichever door it came.

@@ -52,8 +52,9 @@ func Start(ctx context.Context, service string) (stop func(), err error) {
 	if exporter == nil || err != nil {
 		return func() {}, err
 	}
+	// Nothing here names the replica, so that a span which a new leader sends again is recognised as the same.
 	// The variables come last, so that they win. One that cannot be parsed spoils only itself.
-	self, err := resource.New(ctx, resource.WithHost(), resource.WithAttributes(
+	self, err := resource.New(ctx, resource.WithAttributes(
 		attribute.String("service.name", service), attribute.String("service.version", version.Version),
 	), resource.WithFromEnv())
 	if err != nil {

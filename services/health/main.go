@@ -113,6 +113,17 @@ func (s *settings) setUp(ctx context.Context, svc *service.Service) error {
 		}
 		return nil
 	})
+	svc.Lead(func(ctx context.Context) error {
+		select {
+		case <-news.synced:
+			for _, h := range news.registry.All() {
+				observer.Inherit(h.Snapshot().Server)
+			}
+			observer.Sweep(ctx, surroundings.Fleets)
+		case <-ctx.Done():
+		}
+		return nil
+	})
 	svc.Go(func(ctx context.Context) error {
 		<-ctx.Done()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)

@@ -215,11 +215,12 @@ func (w *writer) write(b *batch) error {
 			callers = append(callers, r.ctx)
 		}
 	}
-	write := w.registry.observer.StartWrite(b.draft, len(b.members), callers)
+	write := w.registry.observer.StartWrite(b.base, b.draft, len(b.members), callers)
 	w.mu.Lock()
 	w.traceparent = write.Traceparent()
 	w.mu.Unlock()
-	err := w.registry.store.Update(write.Context(), object)
+	// A write that has started is seen through, whatever becomes of its callers.
+	err := w.registry.store.Update(context.Background(), object)
 	write.End(err)
 
 	switch {

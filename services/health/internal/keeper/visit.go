@@ -14,8 +14,10 @@ import (
 
 	"stadion.dev/stadion/api/names"
 	"stadion.dev/stadion/internal/lifecycle"
+	"stadion.dev/stadion/internal/telemetry"
 	"stadion.dev/stadion/services/health/internal/holder"
 	"stadion.dev/stadion/services/health/internal/maker"
+	"stadion.dev/stadion/services/health/internal/observe"
 	"stadion.dev/stadion/services/health/internal/world"
 )
 
@@ -122,7 +124,7 @@ func (v *visit) replaceMissingPod(ctx context.Context) (lifecycle.Observe, error
 		return lifecycle.Observe{}, nil
 	}
 	if v.Server.NodeName == "" {
-		err := v.Maker.Create(ctx, v.Object)
+		err := observe.Trace(v.Server, telemetry.SpanCreatePod, func() error { return v.Maker.Create(ctx, v.Object) })
 		if refused := (maker.RefusedError{}); errors.As(err, &refused) {
 			return lifecycle.Observe{Pod: &lifecycle.Pod{Refused: refused.Error()}}, nil
 		}

@@ -113,6 +113,19 @@ func (w *World) IsDisowned(gs *agonesv1.GameServer) bool {
 	return false
 }
 
+// Fleets returns the names of the Fleets, and of the GameServerSets that have none.
+func (w *World) Fleets() map[types.NamespacedName]bool {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	fleets := map[types.NamespacedName]bool{}
+	for _, o := range w.owners {
+		if o.parent == "" {
+			fleets[types.NamespacedName{Namespace: o.Namespace, Name: o.Name}] = true
+		}
+	}
+	return fleets
+}
+
 // Observe returns what the state machine should know of a server's surroundings.
 func (w *World) Observe(gs *agonesv1.GameServer) lifecycle.Observe {
 	return w.ObservePod(gs, w.PodOf(gs))
