@@ -26,8 +26,18 @@ import (
 	"stadion.dev/stadion/internal/devenv"
 )
 
-// Root is the checkout. Tests run in its integration directory.
-var Root, _ = filepath.Abs("..")
+// Root is the checkout, in or below which the tests run.
+var Root = findRoot()
+
+func findRoot() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.work")); err == nil {
+			break
+		}
+	}
+	return dir
+}
 
 // Bin returns the path of a program that `make build` made, or of its namesake in STADION_BIN.
 func Bin(program string) string {
