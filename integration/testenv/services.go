@@ -1,50 +1,59 @@
 package testenv
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"os"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	"stadion.dev/stadion/internal/devenv"
 )
 
-// Stop sends a signal to processes of the cluster, such as "health-0" or "kube-apiserver", and keeps them from starting
-// again until resume is called, or the test ends. resume waits until they are ready. The test must run alone.
+// Hold sends a signal to a process of the cluster, such as "health-0" or "kube-apiserver", and keeps it from starting
+// again until release is called, or the test ends. It waits for nothing but the process's end.
+func (e *Env) Hold(signal syscall.Signal, process string) (release func()) {
+	e.T.Helper()
+	require.NoError(e.T, devenv.WriteFile(e.Dir.Hold(process), nil))
+	pid, err := e.Dir.Pid(process)
+	require.NoError(e.T, err)
+	// It may have exited by itself a moment ago, as a replica does that has lost its lease.
+	_ = syscall.Kill(pid, signal)
+	release = sync.OnceFunc(func() {
+		assert.NoError(e.T, os.Remove(e.Dir.Hold(process)))
+		if signal == syscall.SIGSTOP {
+			_ = syscall.Kill(pid, syscall.SIGCONT)
+		}
+	})
+	e.T.Cleanup(release)
+	if signal != syscall.SIGSTOP {
+		Eventually(e.T, func(c *assert.CollectT) { require.ErrorIs(c, syscall.Kill(pid, 0), syscall.ESRCH) })
+	}
+	return release
+}
+
+// Stop holds processes until resume is called, or the test ends. resume waits until they are ready. The test must
+// run alone.
 func (e *Env) Stop(signal syscall.Signal, processes ...string) (resume func()) {
 	e.T.Helper()
-	var pids []int
-	for _, name := range processes {
-		pid, err := e.Dir.Pid(name)
-		require.NoError(e.T, err)
-		require.NoError(e.T, devenv.WriteFile(e.Dir.Hold(name), nil))
-		require.NoError(e.T, syscall.Kill(pid, signal))
-		pids = append(pids, pid)
+	var releases []func()
+	for _, process := range processes {
+		releases = append(releases, e.Hold(signal, process))
 	}
-	resumed := false
-	resume = func() {
-		if resumed {
-			return
-		}
-		resumed = true
-		for i, name := range processes {
-			require.NoError(e.T, os.Remove(e.Dir.Hold(name)))
-			if signal == syscall.SIGSTOP {
-				require.NoError(e.T, syscall.Kill(pids[i], syscall.SIGCONT))
-			}
+	resume = sync.OnceFunc(func() {
+		for _, release := range releases {
+			release()
 		}
 		e.AwaitServices()
-	}
+	})
 	e.T.Cleanup(resume)
-	for _, pid := range pids {
-		if signal != syscall.SIGSTOP {
-			Eventually(e.T, func(c *assert.CollectT) { require.ErrorIs(c, syscall.Kill(pid, 0), syscall.ESRCH) })
-		}
-	}
 	return resume
 }
 
@@ -54,9 +63,14 @@ func (e *Env) Restart(signal syscall.Signal, processes ...string) {
 	e.Stop(signal, processes...)()
 }
 
-// AwaitServices waits until every replica that is not being kept down is ready.
+// AwaitServices waits until the API server and every replica are ready, unless they are being kept down.
 func (e *Env) AwaitServices() {
 	e.T.Helper()
+	if _, err := os.Stat(e.Dir.Hold("kube-apiserver")); err != nil {
+		Eventually(e.T, func(c *assert.CollectT) {
+			require.NoError(c, e.Client.List(context.Background(), &agonesv1.FleetList{}, client.Limit(1)))
+		})
+	}
 	for _, replica := range e.Replicas {
 		if _, err := os.Stat(e.Dir.Hold(replica.Name)); err != nil && replica.Metrics != "" {
 			Eventually(e.T, func(c *assert.CollectT) { Fetch(c, "http://"+replica.Metrics+"/ready") })
