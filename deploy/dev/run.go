@@ -62,7 +62,7 @@ func run(ctx context.Context, o *options) error {
 	klog.SetSlogLogger(c.log)
 	ctrllog.SetLogger(logr.FromSlogHandler(c.log.Handler()))
 
-	if c.reaper, err = proc.NewReaper(); err != nil {
+	if c.reaper, err = proc.NewReaper(o.dir.EnvFile()); err != nil {
 		return err
 	}
 	defer c.reaper.Close()

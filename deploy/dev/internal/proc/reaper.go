@@ -18,6 +18,7 @@ while read -r verb id; do
 	esac
 done
 for id in $groups; do kill -s KILL -- "-$id"; done
+rm -f -- "$1"
 `
 
 // Reaper starts processes, and kills those that are left when it is closed or this program dies.
@@ -26,9 +27,9 @@ type Reaper struct {
 	input io.WriteCloser
 }
 
-// NewReaper starts a reaper.
-func NewReaper() (*Reaper, error) {
-	shell := exec.Command("/bin/sh", "-c", reaperScript)
+// NewReaper starts a reaper. At the end it also removes readyFile, whose existence says that all is running.
+func NewReaper(readyFile string) (*Reaper, error) {
+	shell := exec.Command("/bin/sh", "-c", reaperScript, "stadion-dev-reaper", readyFile)
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	input, err := shell.StdinPipe()
 	if err != nil {
@@ -43,5 +44,5 @@ func (r *Reaper) forget(group int) { fmt.Fprintln(r.input, "forget", group) }
 // Close kills what still runs.
 func (r *Reaper) Close() {
 	r.input.Close()
-	r.shell.Wait() //nolint:errcheck // It fails only for a group that has already ended.
+	r.shell.Wait() //nolint:errcheck // There is nothing left to do about it.
 }
