@@ -33,9 +33,20 @@ func Register[T any, P Object[T]](mux *http.ServeMux, plural string, check func(
 	mux.Handle("POST /default/"+plural, &admission.Webhook{Handler: admission.HandlerFunc(setDefaults[T, P])})
 	mux.Handle("POST /validate/"+plural, &admission.Webhook{Handler: admission.HandlerFunc(
 		func(ctx context.Context, request admission.Request) admission.Response {
-			return validate(ctx, request, check)
+			var warnings []string
+			response := validate(context.WithValue(ctx, warningsKey{}, &warnings), request, check)
+			return response.WithWarnings(warnings...)
 		},
 	)})
+}
+
+type warningsKey struct{}
+
+// Warn lets a check tell the user something without refusing the object.
+func Warn(ctx context.Context, text string) {
+	if warnings, ok := ctx.Value(warningsKey{}).(*[]string); ok {
+		*warnings = append(*warnings, text)
+	}
 }
 
 func setDefaults[T any, P Object[T]](_ context.Context, request admission.Request) admission.Response {
