@@ -8,7 +8,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 test: test-unit test-integration ## Run the unit and integration tests, installing what they need
 
 test-unit: ## Run the tests that need no cluster
-	go test $(TEST_FLAGS) $$(go list $(PACKAGES) | grep -v '/integration$$')
+	go test $(TEST_FLAGS) $$(go list $(PACKAGES) | grep -vE '/integration(/chaos)?$$')
 
 # Redis comes from the PATH, conda-forge or the system's packages, whichever is there first.
 CONDA_redis := redis-server
@@ -17,7 +17,7 @@ redis:
 	@command -v redis-server >/dev/null || $(if $(CONDA),$(MAKE) -s .tools/redis/pins,$(SUDO) sh -c 'apt-get update && apt-get install -y redis-server')
 
 test-integration: build examples redis ## Run the tests against real etcd, kube-apiserver and Redis
-	go test -count=1 -timeout=30m $(TEST_FLAGS) ./integration
+	go test -count=1 -timeout=30m $(TEST_FLAGS) -p 1 ./integration ./integration/chaos
 
 test-long: export STADION_LONG := 1
 test-long: test-integration ## Run the integration tests with the slow ones, at full size
