@@ -2,6 +2,7 @@ package v1
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -12,6 +13,14 @@ import (
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	"stadion.dev/stadion/api/internal/check"
 	"stadion.dev/stadion/api/names"
+)
+
+// Limits of one allocation.
+const (
+	MaxSelectors   = 64
+	MaxPriorities  = 16
+	MaxKeyBytes    = 256
+	MaxWaitSeconds = 300
 )
 
 // Default fills in what was left out, and Selectors from their older form if there are none.
@@ -33,6 +42,9 @@ func (a *GameServerAllocation) Default() {
 // Validate checks a defaulted allocation.
 func (a *GameServerAllocation) Validate() (errs field.ErrorList) {
 	spec, path := &a.Spec, field.NewPath("spec")
+	if errs := spec.checkLimits(path); len(errs) > 0 {
+		return errs
+	}
 	if supported := []string{agonesv1.Packed, agonesv1.Distributed}; !slices.Contains(supported, spec.Scheduling) {
 		errs = append(errs, field.NotSupported(path.Child("scheduling"), spec.Scheduling, supported))
 	}
@@ -51,6 +63,22 @@ func (a *GameServerAllocation) Validate() (errs field.ErrorList) {
 	errs = append(errs, check.Metadata(spec.Metadata.Labels, spec.Metadata.Annotations, path.Child("metadata"))...)
 	errs = append(errs, validateLabelSelector(&spec.MultiClusterSetting.PolicySelector, path.Child("multiClusterSetting", "policySelector"))...)
 	return append(errs, apivalidation.ValidateNonnegativeField(int64(spec.WaitSeconds), path.Child("waitSeconds"))...)
+}
+
+func (spec *GameServerAllocationSpec) checkLimits(path *field.Path) (errs field.ErrorList) {
+	if count := max(len(spec.Selectors), len(spec.Preferred)); count > MaxSelectors {
+		errs = append(errs, field.TooMany(path.Child("selectors"), count, MaxSelectors))
+	}
+	if len(spec.Priorities) > MaxPriorities {
+		errs = append(errs, field.TooMany(path.Child("priorities"), len(spec.Priorities), MaxPriorities))
+	}
+	if len(spec.RequestKey) > MaxKeyBytes {
+		errs = append(errs, field.TooLong(path.Child("requestKey"), "", MaxKeyBytes))
+	}
+	if spec.WaitSeconds > MaxWaitSeconds {
+		errs = append(errs, field.Invalid(path.Child("waitSeconds"), spec.WaitSeconds, fmt.Sprintf("must be at most %d", MaxWaitSeconds)))
+	}
+	return errs
 }
 
 func validateEach[T any](items map[string]T, validate func(T, *field.Path) field.ErrorList, path *field.Path) (errs field.ErrorList) {

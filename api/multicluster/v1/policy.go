@@ -6,6 +6,19 @@ import (
 	"stadion.dev/stadion/api/internal/lenient"
 )
 
+// Reachable is the condition that says whether a policy's cluster can be reached.
+const Reachable = "Reachable"
+
+// The reasons of the Reachable condition.
+const (
+	ReasonLocal             = "Local"
+	ReasonConnected         = "Connected"
+	ReasonDegraded          = "Degraded"
+	ReasonUnreachable       = "Unreachable"
+	ReasonBadConnectionInfo = "BadConnectionInfo"
+	ReasonInvalid           = "Invalid"
+)
+
 // GameServerAllocationPolicy names a cluster that multi-cluster allocations may go to.
 //
 // +kubebuilder:object:root=true
@@ -15,6 +28,7 @@ import (
 // +kubebuilder:printcolumn:name=Cluster,type=string,JSONPath=.spec.connectionInfo.clusterName
 // +kubebuilder:printcolumn:name=Priority,type=integer,JSONPath=.spec.priority
 // +kubebuilder:printcolumn:name=Weight,type=integer,JSONPath=.spec.weight
+// +kubebuilder:printcolumn:name=Reachable,type=string,JSONPath=`.status.conditions[?(@.type=="Reachable")].status`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=.metadata.creationTimestamp
 type GameServerAllocationPolicy struct {
 	metav1.TypeMeta   `json:",inline"`

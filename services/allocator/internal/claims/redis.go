@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"stadion.dev/stadion/internal/telemetry"
 	"stadion.dev/stadion/services/allocator/internal/metrics"
 )
 
@@ -31,7 +31,6 @@ var (
 	//go:embed claim.lua
 	claimSource string
 	claimScript = redis.NewScript(claimSource)
-	tracer      = otel.Tracer("stadion.dev/stadion/services/allocator")
 	redisSpan   = []trace.SpanStartOption{
 		trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(attribute.String("db.system.name", "redis")),
 	}
@@ -63,7 +62,7 @@ func (r *Redis) Claim(ctx context.Context, claim Claim) Outcome {
 	if !r.Shared() {
 		return r.fallback.Claim(ctx, claim)
 	}
-	ctx, span := tracer.Start(ctx, "redis claim", redisSpan...)
+	ctx, span := telemetry.Tracer().Start(ctx, telemetry.SpanClaim, redisSpan...)
 	defer span.End()
 	timeout := r.timeout
 	if claim.Key != "" {

@@ -26,8 +26,7 @@ const (
 // Board is one allocator's unmet demand.
 type Board struct {
 	allocatorv1.UnimplementedDemandServiceServer
-	now  func() time.Time
-	stop <-chan struct{}
+	now func() time.Time
 
 	mu      sync.Mutex
 	kinds   map[string]*tally
@@ -40,9 +39,9 @@ type tally struct {
 	missed  map[int64]int32 // by second
 }
 
-// NewBoard returns an empty board, whose streams end when stop is closed.
-func NewBoard(now func() time.Time, stop <-chan struct{}) *Board {
-	return &Board{now: now, stop: stop, kinds: map[string]*tally{}, changed: make(chan struct{})}
+// NewBoard returns an empty board.
+func NewBoard(now func() time.Time) *Board {
+	return &Board{now: now, kinds: map[string]*tally{}, changed: make(chan struct{})}
 }
 
 // Waiting counts a request as waiting until done is called. A nil kind is no demand.
@@ -144,8 +143,6 @@ func (b *Board) WatchDemand(_ *allocatorv1.WatchDemandRequest, stream grpc.Serve
 		}
 		select {
 		case <-stream.Context().Done():
-			return nil
-		case <-b.stop:
 			return nil
 		case <-changed:
 		case <-aged:

@@ -105,9 +105,14 @@ func ReasonOf(err error) Reason {
 		return own.Reason
 	}
 	for _, detail := range status.Convert(err).Details() {
-		if info, ok := detail.(*errdetails.ErrorInfo); ok && info.Domain == Domain {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok && info.Domain == Domain && codeOf[Reason(info.Reason)] != codes.OK {
 			return Reason(info.Reason)
 		}
 	}
 	return ""
+}
+
+// KeyWasReused refuses a request whose key already stands for another.
+func KeyWasReused() *Error {
+	return New(KeyReused, "requestKey: it was used for a different request in the last 10 minutes")
 }

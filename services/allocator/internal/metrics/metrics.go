@@ -5,6 +5,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	controllermetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"stadion.dev/stadion/internal/telemetry"
 )
 
 var factory = promauto.With(controllermetrics.Registry)
@@ -16,13 +18,23 @@ var (
 	Duration = factory.NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "agones_gameserver_allocations_duration_seconds",
 		Help:    "Time to answer an allocation request.",
-		Buckets: []float64{0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2, 3},
+		Buckets: telemetry.LatencyBuckets(),
 	}, agonesLabels)
 	Attempts = factory.NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "agones_gameserver_allocations_retry_total",
 		Help:    "Servers asked for each successful allocation.",
 		Buckets: []float64{1, 2, 3, 4, 5},
 	}, agonesLabels).WithLabelValues("", "", "", "Success", "")
+)
+
+// Agones' view of the public gRPC server.
+var (
+	RPCs = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "agones_grpc_io_server_completed_rpcs", Help: "Calls that the public gRPC server has answered.",
+	}, []string{"grpc_server_method", "grpc_server_status"})
+	RPCLatency  = byMethod("server_latency", "Milliseconds to answer a call.", prometheus.ExponentialBuckets(0.5, 2, 16))
+	RPCReceived = byMethod("received_bytes_per_rpc", "Size of a request.", prometheus.ExponentialBuckets(256, 4, 7))
+	RPCSent     = byMethod("sent_bytes_per_rpc", "Size of a reply.", prometheus.ExponentialBuckets(256, 4, 7))
 )
 
 // Stadion's own.
@@ -50,4 +62,9 @@ func counters(name, help string, labels ...string) *prometheus.CounterVec {
 
 func gauges(name, help string, labels ...string) *prometheus.GaugeVec {
 	return factory.NewGaugeVec(prometheus.GaugeOpts{Namespace: "stadion", Subsystem: "allocator", Name: name, Help: help}, labels)
+}
+
+func byMethod(name, help string, buckets []float64) *prometheus.HistogramVec {
+	options := prometheus.HistogramOpts{Name: "agones_grpc_io_server_" + name, Help: help, Buckets: buckets}
+	return factory.NewHistogramVec(options, []string{"grpc_server_method"})
 }

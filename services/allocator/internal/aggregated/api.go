@@ -1,0 +1,212 @@
+// Package aggregated serves GameServerAllocation as an extension of the Kubernetes API. It has one verb on one
+// resource, so it does without the generic API server and its memory.
+package aggregated
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/propagation"
+	"google.golang.org/grpc/status"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	strictjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+
+	allocationv1 "stadion.dev/stadion/api/allocation/v1"
+	"stadion.dev/stadion/gen/go/allocation"
+	"stadion.dev/stadion/internal/allocationwire"
+	"stadion.dev/stadion/internal/manifest"
+	"stadion.dev/stadion/services/allocator/internal/failure"
+	"stadion.dev/stadion/services/allocator/internal/front"
+	"stadion.dev/stadion/services/allocator/internal/request"
+)
+
+const (
+	// APIService is the object that makes the API server send requests here.
+	APIService = "v1.allocation.agones.dev"
+
+	kind     = "GameServerAllocation"
+	resource = "gameserverallocations"
+
+	// The API server ends a request after 60 seconds. An answer that it would not pass on must not be a server.
+	maxWaitSeconds = 50
+	requestTimeout = 58 * time.Second
+)
+
+var (
+	groupVersion = allocationv1.GroupVersion
+	root         = "/apis/" + groupVersion.String()
+	collection   = root + "/namespaces/{namespace}/" + resource
+)
+
+// AllocateFunc serves an allocation, which it defaults in place.
+type AllocateFunc = func(context.Context, *allocationv1.GameServerAllocation, request.Caller) (*allocation.AllocationResponse, error)
+
+// API is the group allocation.agones.dev.
+type API struct {
+	*delegate
+	allocate AllocateFunc
+}
+
+// New returns an API that refuses everybody until it runs.
+func New(cluster client.WithWatch, allocate AllocateFunc) *API {
+	return &API{delegate: newDelegate(cluster), allocate: allocate}
+}
+
+// Register adds the API's routes.
+func (a *API) Register(mux *http.ServeMux) {
+	mux.HandleFunc("POST "+collection, a.serveCreate)
+	for _, path := range []string{collection, collection + "/{name}", root + "/" + resource} {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			replyError(w, r, apierrors.NewMethodNotSupported(groupVersion.WithResource(resource).GroupResource(), strings.ToLower(r.Method)))
+		})
+	}
+	registerDiscovery(mux)
+}
+
+func (a *API) serveCreate(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(otel.GetTextMapPropagator().Extract(r.Context(), propagation.HeaderCarrier(r.Header)), requestTimeout)
+	defer cancel()
+	object, err := a.create(ctx, w, r)
+	if err != nil {
+		replyError(w, r, err)
+		return
+	}
+	reply(w, r, http.StatusCreated, object)
+}
+
+func (a *API) create(ctx context.Context, w http.ResponseWriter, r *http.Request) (*allocationv1.GameServerAllocation, error) {
+	namespace := r.PathValue("namespace")
+	user, err := a.admit(ctx, r, namespace)
+	if err != nil {
+		return nil, err
+	}
+	caller := request.Caller{Name: strings.ToValidUTF8(user, "?")}
+	for _, value := range r.URL.Query()["dryRun"] {
+		if caller.DryRun = true; value != metav1.DryRunAll {
+			return nil, apierrors.NewBadRequest(`dryRun must be "All"`)
+		}
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, request.MaxBytes))
+	if err != nil {
+		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d bytes", request.MaxBytes))
+	}
+	object, err := decode(r.Header.Get("Content-Type"), body)
+	if err != nil {
+		return nil, err
+	}
+
+	object.SetGroupVersionKind(groupVersion.WithKind(kind))
+	object.Namespace, object.CreationTimestamp = namespace, metav1.Now()
+	if object.Spec.WaitSeconds <= allocationv1.MaxWaitSeconds {
+		object.Spec.WaitSeconds = min(object.Spec.WaitSeconds, maxWaitSeconds)
+	}
+	response, err := a.allocate(ctx, object, caller)
+	switch outcome := front.Outcome(err); outcome {
+	case allocationv1.Allocated:
+		object.Name, object.Status = response.GameServerName, allocationwire.FromResponse(response)
+	case allocationv1.UnAllocated, allocationv1.Contention:
+		object.Status = allocationv1.GameServerAllocationStatus{State: outcome, Message: err.Error()}
+	default:
+		return nil, toAPIError(object.Name, err)
+	}
+	if caller.DryRun {
+		w.Header().Add("Warning", `299 - "this was a dry run: no server has been allocated"`)
+	}
+	return object, nil
+}
+
+// decode refuses an unknown field whatever fieldValidation asks for: dropping a misspelt selector would allocate any
+// server at all.
+func decode(contentType string, body []byte) (*allocationv1.GameServerAllocation, error) {
+	switch media, _, _ := mime.ParseMediaType(contentType); media {
+	case "application/json", "":
+		body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	case "application/yaml":
+		documents, err := manifest.Documents(body)
+		if err != nil {
+			return nil, apierrors.NewBadRequest(fmt.Sprintf("the body is not YAML: %.500v", err))
+		}
+		if len(documents) != 1 {
+			return nil, apierrors.NewBadRequest(fmt.Sprintf("the body must hold one document, and holds %d", len(documents)))
+		}
+		body = documents[0]
+	default:
+		return nil, statusError(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType, "the body must be application/json or application/yaml")
+	}
+
+	object := &allocationv1.GameServerAllocation{}
+	faults, err := strictjson.UnmarshalStrict(body, object)
+	if err != nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("the body is not a %s: %.500v", kind, err))
+	}
+	var errs field.ErrorList
+	for _, fault := range faults {
+		// A status is never read, and a client's own may have fields that ours lacks.
+		if f, ok := errors.AsType[strictjson.FieldError](fault); ok && !strings.HasPrefix(f.FieldPath(), "status.") {
+			errs = append(errs, &field.Error{Type: field.ErrorTypeForbidden, Field: f.FieldPath(), Detail: fault.Error()})
+		}
+	}
+	if object.Kind != "" && object.Kind != kind {
+		errs = append(errs, field.NotSupported(field.NewPath("kind"), object.Kind, []string{kind}))
+	}
+	if len(errs) > 0 {
+		return nil, toAPIError(object.Name, failure.InvalidFields(errs...))
+	}
+	return object, nil
+}
+
+func toAPIError(name string, err error) error {
+	failed, _ := errors.AsType[*failure.Error](err)
+	switch {
+	case failed == nil:
+	case len(failed.Fields) > 0:
+		return apierrors.NewInvalid(groupVersion.WithKind(kind).GroupKind(), name, failed.Fields)
+	case failed.Reason == failure.KeyReused, failed.Reason == failure.MatchEnded:
+		return statusError(http.StatusConflict, metav1.StatusReasonConflict, failed.Message)
+	}
+	answer := status.Convert(err)
+	return statusError(runtime.HTTPStatusFromCode(answer.Code()), metav1.StatusReasonUnknown, answer.Message())
+}
+
+func statusError(code int, reason metav1.StatusReason, message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Reason: reason, Message: message}}
+}
+
+func replyError(w http.ResponseWriter, r *http.Request, err error) {
+	failed, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		failed = apierrors.NewInternalError(err)
+	}
+	answer := failed.Status()
+	answer.APIVersion, answer.Kind = "v1", "Status"
+	reply(w, r, int(answer.Code), answer)
+}
+
+func reply(w http.ResponseWriter, r *http.Request, code int, object any) {
+	contentType, encode := "application/json", json.Marshal
+	if strings.HasPrefix(r.Header.Get("Accept"), "application/yaml") {
+		contentType, encode = "application/yaml", yaml.Marshal
+	}
+	body, err := encode(object)
+	if err != nil {
+		http.Error(w, "the reply cannot be encoded", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(code)
+	w.Write(body) //nolint:errcheck // The caller has gone.
+}

@@ -1,0 +1,199 @@
+// Package engine allocates in this cluster: it chooses a server from the pool, claims it, and asks health for it.
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/services/allocator/internal/claims"
+	"stadion.dev/stadion/services/allocator/internal/demand"
+	"stadion.dev/stadion/services/allocator/internal/failure"
+	"stadion.dev/stadion/services/allocator/internal/metrics"
+	"stadion.dev/stadion/services/allocator/internal/pool"
+	"stadion.dev/stadion/services/allocator/internal/request"
+)
+
+// Limits bound what the engine waits for.
+type Limits struct {
+	// Waiters is how many requests may wait for a server at once.
+	Waiters int
+	// Grace is how long after a feed was lost its sidecars are expected to turn up at another replica.
+	Grace time.Duration
+	// Verdict is how long a request, beyond its own wait, waits to learn whether there is a server.
+	Verdict time.Duration
+	// Answer is how long health is asked about one server before the outcome is given up as unknown.
+	Answer time.Duration
+}
+
+// DefaultLimits outlast a change of health's leader, and the longest back-off of a sidecar.
+var DefaultLimits = Limits{Waiters: 4096, Grace: 8 * time.Second, Verdict: 15 * time.Second, Answer: 20 * time.Second}
+
+const (
+	// runnersUp is about as many servers as the other allocators may claim between two round trips of this one.
+	runnersUp     = 23
+	sweepInterval = 5 * time.Minute
+)
+
+// Engine is safe for concurrent use.
+type Engine struct {
+	limits   Limits
+	claims   claims.Store
+	demand   *demand.Board
+	stopping <-chan struct{}
+
+	mu       sync.Mutex
+	pool     *pool.Pool
+	replicas []*replica
+	// disturbedAt is when a feed last began or ended.
+	disturbedAt time.Time
+	// feedsChanged is closed and replaced when a feed has become complete, or has been lost.
+	feedsChanged chan struct{}
+	parked       map[string][]*waiter // by namespace, oldest request first
+	waiters      int
+	keys         map[string]chan struct{} // the keys being served, each closed when its request ends
+}
+
+// New returns an engine that knows no server until it follows a replica of health. Once stopping is closed, requests
+// no longer wait.
+func New(store claims.Store, board *demand.Board, limits Limits, stopping <-chan struct{}) *Engine {
+	return &Engine{
+		limits: limits, claims: store, demand: board, stopping: stopping, pool: pool.New(),
+		feedsChanged: make(chan struct{}), parked: map[string][]*waiter{}, keys: map[string]chan struct{}{},
+	}
+}
+
+// Run frees unused indexes until the context ends.
+func (e *Engine) Run(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(sweepInterval):
+			e.change(e.pool.Sweep)
+		}
+	}
+}
+
+// search is the progress of one request.
+type search struct {
+	request.Request
+	id, digest string
+	query      *pool.Query
+	arrived    time.Time
+	asked      int
+
+	// The rest is for a request with a key.
+
+	// pin is the key's pin, as far as this request knows, and void says that its server was not given.
+	pin  string
+	void bool
+	// recalled says that the pool's receipt has been followed.
+	recalled bool
+	// confirmed is the allocation's number on the pinned server, if the pin records that it was made.
+	confirmed uint64
+}
+
+func (s *search) keyed() bool { return s.digest != "" }
+
+// Allocate returns the server as the allocation left it, once that is stored.
+func (e *Engine) Allocate(ctx context.Context, r request.Request) (*healthv1.Server, error) {
+	s := &search{Request: r, arrived: time.Now()}
+	s.id, s.digest = r.Identity()
+	s.query = r.Query(s.id, s.digest)
+	if r.DryRun {
+		return e.preview(ctx, s)
+	}
+	if s.keyed() {
+		release, err := e.holdKey(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+	}
+
+	for {
+		ticket, err := e.reserve(ctx, s)
+		if err != nil {
+			if failure.ReasonOf(err).IsNoCapacity() {
+				e.demand.Missed(r.Demand())
+			}
+			return nil, err
+		}
+		server, err := e.ask(ctx, s, ticket)
+		if server != nil {
+			metrics.Attempts.Observe(float64(s.asked))
+		}
+		if server != nil || err != nil {
+			return server, err
+		}
+		metrics.Retries.WithLabelValues("refused").Inc()
+		if time.Since(s.arrived) > r.Wait()+e.limits.Verdict+e.limits.Answer {
+			return nil, failure.New(failure.Contention, "%d servers in a row refused the allocation", s.asked)
+		}
+	}
+}
+
+// reserve returns a ticket for the server to ask next: the one that the key stands for, or the best that can be claimed.
+func (e *Engine) reserve(ctx context.Context, s *search) (*pool.Ticket, error) {
+	// The key may already stand for a server, so its pin is looked at before any waiting.
+	for mayWait := !s.keyed(); ; mayWait = true {
+		ticket, miss := e.take(ctx, s, mayWait)
+		switch {
+		case ticket == nil && (!s.keyed() || ctx.Err() != nil):
+			return nil, miss
+		case ticket != nil && (ticket.Allocation.RepeatSince != nil || !s.keyed() && len(ticket.Claimable) == 0):
+			return ticket, nil
+		}
+
+		claim := s.claimFor(ticket)
+		outcome := e.claims.Claim(ctx, claim)
+		if outcome.Pin != "" {
+			return e.followPin(s, ticket, outcome.Pin)
+		}
+		s.pin, s.void = "", false
+		if s.keyed() && outcome.Won >= 0 {
+			s.pin, s.void = claim.Pins[outcome.Won], true
+		}
+		switch {
+		case ticket == nil && miss != errWouldWait: //nolint:errorlint // It is never wrapped.
+			return nil, miss
+		case ticket == nil:
+			continue
+		case outcome.Won != 0:
+			e.change(func() { e.pool.Redirect(ticket, outcome.Won, time.Now()) })
+		}
+		if outcome.Won >= 0 {
+			return ticket, nil
+		}
+		metrics.Retries.WithLabelValues("claimed").Inc()
+	}
+}
+
+func (e *Engine) preview(ctx context.Context, s *search) (*healthv1.Server, error) {
+	if err := e.awaitLeader(ctx); err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	result, miss := e.pool.Preview(s.query, time.Now())
+	switch {
+	case result.Server == nil:
+		return nil, noCapacity(s, miss)
+	case result.Refusal != nil:
+		return nil, refusalError(result.Refusal)
+	}
+	return result.Server, nil
+}
+
+// change edits the pool, and gives waiting requests the first chance at whatever that frees.
+func (e *Engine) change(edit func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	edit()
+	for namespace := range e.parked {
+		e.dispatch(namespace)
+	}
+	e.pool.ClearChanges()
+}
