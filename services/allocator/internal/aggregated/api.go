@@ -136,14 +136,14 @@ func decode(contentType string, body []byte) (*allocationv1.GameServerAllocation
 	case "application/json", "":
 		body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	case "application/yaml":
-		documents, err := manifest.Documents(body)
+		documents, err := manifest.Parse("the body", body)
 		if err != nil {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("the body is not YAML: %.500v", err))
 		}
 		if len(documents) != 1 {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("the body must hold one document, and holds %d", len(documents)))
 		}
-		body = documents[0]
+		body = documents[0].JSON
 	default:
 		return nil, statusError(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType, "the body must be application/json or application/yaml")
 	}
