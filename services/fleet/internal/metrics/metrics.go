@@ -171,7 +171,7 @@ func (g gauges) servers(census roster.Census) {
 			counts[of] = map[string]int64{}
 		}
 		counts[of][s.State]++
-		if players, tracked := s.Amount(roster.ValueKey{Kind: roster.Players}); tracked {
+		if players, _ := s.Amount(roster.ValueKey{Kind: roster.Players}); players != (roster.Amount{}) {
 			g.set(playersConnected, players.Count, of.fleet, of.namespace, s.Name)
 			g.set(playersFree, max(0, players.Capacity-players.Count), of.fleet, of.namespace, s.Name)
 		}

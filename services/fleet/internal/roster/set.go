@@ -12,7 +12,7 @@ import (
 	"stadion.dev/stadion/services/fleet/internal/plan"
 )
 
-// TemplateAnnotation, on a set, is the hash of the Fleet's template that it was made for. It keeps a set current that
+// TemplateAnnotation is the hash of the Fleet's template that a set was made for. It keeps a set current that
 // somebody's admission webhook has altered, which would otherwise be made again and again.
 const TemplateAnnotation = "stadion.dev/template"
 

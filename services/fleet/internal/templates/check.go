@@ -4,14 +4,15 @@ package templates
 import (
 	"context"
 	"encoding/json"
-	"log/slog"
 	"time"
 
+	"google.golang.org/grpc/status"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/internal/admission"
 )
 
 // patience is well within the webhook's own time limit.
@@ -50,7 +51,8 @@ func (c Checker) Set(ctx context.Context, set, old *agonesv1.GameServerSet) fiel
 	defer cancel()
 	reply, err := c.Health.CheckTemplate(call, &healthv1.CheckTemplateRequest{Namespace: set.Namespace, GameServer: encoded})
 	if err != nil {
-		slog.WarnContext(ctx, "Admitted a template that health could not check", "namespace", set.Namespace, "error", err)
+		admission.Warn(ctx, "spec.template was not tried against the cluster, since the health service did not answer ("+
+			status.Code(err).String()+"); a fault in it will show in the Stalled condition")
 		return nil
 	}
 	var faults field.ErrorList

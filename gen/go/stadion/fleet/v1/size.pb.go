@@ -204,7 +204,7 @@ type Tally struct {
 	// Every key of the template is present.
 	Counters map[string]*Total `protobuf:"bytes,10,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Lists    map[string]*Total `protobuf:"bytes,11,rep,name=lists,proto3" json:"lists,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Count and capacity only. Absent unless players are tracked.
+	// Count and capacity only.
 	Players       *Total `protobuf:"bytes,12,opt,name=players,proto3" json:"players,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
