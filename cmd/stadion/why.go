@@ -78,7 +78,7 @@ func printStory(p *term.Printer, story life.Story) {
 	if story.Gone {
 		gone = ", gone"
 	}
-	p.Line(term.Bold.Of(story.Name), "  ", stepTone(story.Last()).Of(story.State), gone)
+	p.Line(term.Bold.Of(story.Name), "  ", stepTone(story.Last()).Of(story.State+" ("+story.Cause+")"), gone)
 	p.Line(story.Verdict)
 	if story.Advice != "" {
 		p.Line(term.Dim.Of(story.Advice))

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
+
+	"stadion.dev/stadion/internal/allocationwire"
 )
 
 func wireJSON(t *testing.T, options Options, stdin string) string {
@@ -14,7 +16,7 @@ func wireJSON(t *testing.T, options Options, stdin string) string {
 	require.NoError(t, err)
 	request.Default()
 	require.Empty(t, request.Validate())
-	message, err := toWire(request)
+	message, err := allocationwire.ToRequest(request)
 	require.NoError(t, err)
 	message.MultiClusterSetting = nil
 	return protojson.Format(message)

@@ -23,6 +23,7 @@ import (
 	"stadion.dev/stadion/cmd/stadion/internal/cluster"
 	"stadion.dev/stadion/cmd/stadion/internal/exit"
 	"stadion.dev/stadion/gen/go/allocation"
+	"stadion.dev/stadion/internal/allocationwire"
 	"stadion.dev/stadion/internal/devenv"
 )
 
@@ -86,7 +87,7 @@ var exitCodes = map[codes.Code]exit.Code{
 
 // Allocate calls the allocator.
 func (a Allocator) Allocate(ctx context.Context, request *allocationv1.GameServerAllocation) (*allocationv1.GameServerAllocationStatus, error) {
-	message, err := toWire(request)
+	message, err := allocationwire.ToRequest(request)
 	if err != nil {
 		return nil, exit.Errorf(exit.Usage, "%w", err)
 	}
@@ -107,7 +108,7 @@ func (a Allocator) Allocate(ctx context.Context, request *allocationv1.GameServe
 		}
 		return nil, fmt.Errorf("allocator %s: %s: %s", a.Address, refusal.Code(), refusal.Message())
 	}
-	return fromWire(reply), nil
+	return new(allocationwire.FromResponse(reply)), nil
 }
 
 func (a Allocator) transport() (credentials.TransportCredentials, error) {

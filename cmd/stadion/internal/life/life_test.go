@@ -42,13 +42,13 @@ func TestTheVerdictSaysWhatHappened(t *testing.T) {
 	terminating := gameServer(names.Allocated, played)
 	terminating.DeletionTimestamp = new(metav1.NewTime(noon.Add(-5 * time.Second)))
 	for want, server := range map[string]*Server{
-		"Allocated for 10m: an allocator gave it out.":                                  Of(gameServer(names.Allocated, played)),
-		"Ended 2m ago while Allocated: the game crashed (the game exited with code 7).": OfEvent(closing("a", names.CauseCrash, cleared)),
-		"Ended 60s ago while Allocated: somebody deleted it.":                           OfEvent(closing("a", names.CauseDeleted, played)),
-		"Ended 60s ago: a rollout replaced it.":                                         OfEvent(closing("a", names.CauseRollout, "damaged")),
-		"Ended 5s ago while Allocated: it was deleted, and its Pod is stopping.":        Of(terminating),
-		"Creating for 60m: it was created.":                                             Of(gameServer("", "")),
-		"Ready for 60m: no cause was recorded.":                                         Of(gameServer(names.Ready, "")),
+		"Allocated for 10m: an allocator gave it out.":                           Of(gameServer(names.Allocated, played)),
+		"Ended 2m ago while Allocated: the game exited with code 7.":             OfEvent(closing("a", names.CauseCrash, cleared)),
+		"Ended 60s ago while Allocated: somebody deleted it.":                    OfEvent(closing("a", names.CauseDeleted, played)),
+		"Ended 60s ago: a rollout replaced it.":                                  OfEvent(closing("a", names.CauseRollout, "damaged")),
+		"Ended 5s ago while Allocated: it was deleted, and its Pod is stopping.": Of(terminating),
+		"Creating for 60m: it was created.":                                      Of(gameServer("", "")),
+		"Ready for 60m: no cause was recorded.":                                  Of(gameServer(names.Ready, "")),
 	} {
 		require.Equal(t, want, Tell(server, noon, "").Verdict)
 	}

@@ -58,7 +58,8 @@ func verdict(s *Server, now time.Time) string {
 // Reason is the cause in words, with the step's own message where that says more.
 func (s Step) Reason() string {
 	message := strings.TrimSuffix(s.Message, ".")
-	if s.Meaning == "" || message == "" || strings.Contains(message, s.Meaning) {
+	saysItAll := strings.Contains(message, s.Meaning) || strings.HasPrefix(message, "the game ")
+	if message == "" || saysItAll {
 		return cmp.Or(message, s.Meaning, "no cause was recorded")
 	}
 	return s.Meaning + " (" + message + ")"
