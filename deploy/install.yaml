@@ -2791,6 +2791,9 @@ spec:
     - jsonPath: .spec.weight
       name: Weight
       type: integer
+    - jsonPath: .status.conditions[?(@.type=="Reachable")].status
+      name: Reachable
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -3008,13 +3011,13 @@ rules:
     verbs: [create, patch]
   - apiGroups: [autoscaling.agones.dev]
     resources: [fleetautoscalers]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [autoscaling.agones.dev]
     resources: [fleetautoscalers/status]
-    verbs: [update, patch]
+    verbs: [patch]
   - apiGroups: [agones.dev]
     resources: [fleets]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
 ---
 # Source: stadion/charts/fleet/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -3052,10 +3055,10 @@ rules:
     verbs: [get, list, watch, create]
   - apiGroups: [autoscaling.agones.dev]
     resources: [fleetautoscalers]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [controllerrevisions]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [list, create, update, delete]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch]
@@ -3080,7 +3083,7 @@ rules:
     verbs: [create, patch]
   - apiGroups: [agones.dev]
     resources: [gameservers]
-    verbs: [get, list, watch, update, delete]
+    verbs: [get, list, watch, update, patch, delete]
   - apiGroups: [agones.dev]
     resources: [gameservers/finalizers]
     verbs: [update]
@@ -3103,10 +3106,8 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: "agones-sdk"
-  labels:
-    app.kubernetes.io/name: stadion-sidecar
-    app.kubernetes.io/part-of: stadion
+  # Like the CRDs it has none of Stadion's labels, by which an install without Helm is removed.
+  name: agones-sdk
   annotations:
     helm.sh/resource-policy: keep
 rules:

@@ -72,14 +72,14 @@ func (c *cluster) awaitGone(t *testing.T, object client.Object) {
 	})
 }
 
-// namespace makes a namespace, with labels given as keys and values in turn.
-func (c *cluster) namespace(t *testing.T, labels ...string) string {
+func (c *cluster) namespace(t *testing.T) string {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "stadion-e2e-", Labels: map[string]string{ownLabel: "true"}}}
-	for i := 0; i < len(labels); i += 2 {
-		namespace.Labels[labels[i]] = labels[i+1]
-	}
 	require.NoError(t, c.Create(t.Context(), namespace))
 	return namespace.Name
+}
+
+func restrict(t *testing.T, namespace string) {
+	run(t, "kubectl", "label", "--overwrite", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
 }
 
 func (c *cluster) pods(t *testing.T, namespace string, labels client.MatchingLabels) []corev1.Pod {

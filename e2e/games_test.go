@@ -182,7 +182,9 @@ func exchange(address, text string) (string, error) {
 	defer connection.Close()
 	reply := make([]byte, 2048)
 	for range 3 {
-		connection.SetDeadline(time.Now().Add(10 * time.Second))
+		if err = connection.SetDeadline(time.Now().Add(10 * time.Second)); err != nil {
+			break
+		}
 		if _, err = connection.Write([]byte(text)); err != nil {
 			continue
 		}

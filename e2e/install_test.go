@@ -82,7 +82,7 @@ func (c *cluster) awaitNoPrograms(t *testing.T) {
 
 func testInstall(t *testing.T, c *cluster) {
 	require.NoError(t, client.IgnoreAlreadyExists(c.Create(t.Context(), &corev1.Namespace{ObjectMeta: meta("", system)})))
-	run(t, "kubectl", "label", "--overwrite", "namespace", system, "pod-security.kubernetes.io/enforce=restricted")
+	restrict(t, system)
 	helm(t, "install", umbrella("..", *tag)...)
 	c.awaitPrograms(t)
 	for _, pod := range c.pods(t, system, programs) {

@@ -81,7 +81,8 @@ func testGracefulStop(t *testing.T, c *cluster) {
 }
 
 func testRestrictedNamespace(t *testing.T, c *cluster) {
-	namespace := c.namespace(t, "pod-security.kubernetes.io/enforce", "restricted")
+	namespace := c.namespace(t)
+	restrict(t, namespace)
 	c.startFleet(t, namespace, game{replicas: 3, port: "containerPort: 7654, portPolicy: None"})
 }
 

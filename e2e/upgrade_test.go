@@ -24,7 +24,7 @@ func testUpgradeAndRollback(t *testing.T, c *cluster) {
 		c.awaitPrograms(t)
 	}
 	namespace := c.namespace(t)
-	c.startFleet(t, namespace, game{replicas: *matchCount+*idleCount})
+	c.startFleet(t, namespace, game{replicas: *matchCount + *idleCount})
 	allocate := c.overGRPC(t)
 	for range *matchCount {
 		c.held = append(c.held, c.begin(t, allocate, namespace))

@@ -27,6 +27,9 @@ spec:
     - jsonPath: .spec.weight
       name: Weight
       type: integer
+    - jsonPath: .status.conditions[?(@.type=="Reachable")].status
+      name: Reachable
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"flag"
 	"io/fs"
 	"log"
 	"maps"
@@ -26,7 +27,8 @@ func main() {
 	if err := yaml.UnmarshalStrict(rulesFile, &rules); err != nil {
 		log.Fatal(err)
 	}
-	for _, chart := range os.Args[1:] {
+	flag.Parse()
+	for _, chart := range flag.Args() {
 		if err := writeSchema(chart, rules); err != nil {
 			log.Fatal(err)
 		}
