@@ -172,12 +172,12 @@ func testPurge(t *testing.T, c *cluster) {
 	for _, m := range c.held {
 		c.awaitGone(t, &corev1.Pod{ObjectMeta: meta(m.namespace, m.name)})
 	}
-	c.removeNamespaces(t)
+	run(t, "kubectl", "delete", "namespaces", "--selector", ownLabel, "--timeout=10m")
 	assert.Contains(t, run(t, *cliProgram, "purge", "--dry-run"), "these 0 steps")
 	assert.NotContains(t, run(t, "kubectl", "get", "secrets,configmaps,leases", "--namespace", system), "stadion-")
 }
 
-// removeNamespaces deletes the namespaces that the stages so far have made.
-func (c *cluster) removeNamespaces(t *testing.T) {
-	run(t, "kubectl", "delete", "namespaces", "--selector", ownLabel, "--timeout=5m")
+// removeFleets makes room, by ending all that the stages so far have started.
+func removeFleets(t *testing.T) {
+	run(t, "kubectl", "delete", "fleetautoscalers,fleets", "--all-namespaces", "--all", "--cascade=foreground", "--timeout=5m")
 }

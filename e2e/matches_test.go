@@ -146,7 +146,7 @@ func testPing(t *testing.T, c *cluster) {
 // testDrain does what `kubectl drain` does, to one namespace's Pods only: a cluster of one node has nowhere else to
 // run Stadion.
 func testDrain(t *testing.T, c *cluster) {
-	c.removeNamespaces(t)
+	removeFleets(t)
 	namespace := c.namespace(t)
 	c.startFleet(t, namespace, game{replicas: 3})
 	m := c.begin(t, c.overGRPC(t), namespace)

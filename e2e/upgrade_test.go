@@ -18,7 +18,7 @@ import (
 
 // testUpgradeAndRollback goes from the previous version to this one and back. -short only upgrades.
 func testUpgradeAndRollback(t *testing.T, c *cluster) {
-	c.removeNamespaces(t)
+	removeFleets(t)
 	if !testing.Short() {
 		helm(t, "upgrade", umbrella(*previousTree, *previousTag)...)
 		c.awaitPrograms(t)

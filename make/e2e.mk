@@ -12,12 +12,12 @@ SHORT ?=
 LOCAL_REDIS ?=
 E2E_FLAGS ?=
 
-E2E := $(abspath $(DIST))/e2e
+E2E := $(CURDIR)/dist/e2e
 E2E_IMAGES = images ARCHES=$(NODE_ARCH) REGISTRY=$(REGISTRY)
 
 .PHONY: e2e e2e-build
-e2e-build: bin/stadion $(HELM_TOOL)
-	$(MAKE) $(E2E_IMAGES) VERSION=e2e DIST=$(E2E)/current
+e2e-build: bin/stadion
+	$(MAKE) $(HELM_TOOL) $(E2E_IMAGES) VERSION=e2e DIST=$(E2E)/current
 	go test -c -tags e2e -o $(E2E)/e2e.test ./e2e
 ifndef SHORT
 	rm -rf $(E2E)/previous && mkdir -p $(E2E)/previous
