@@ -66,7 +66,7 @@ func (r *rig) run(env *testenv.Env, seed uint64) {
 		all.Go(func() {
 			random := rand.New(rand.NewPCG(seed, uint64(n+1)))
 			for i := 0; playing.Err() == nil; i++ {
-				play(random, fmt.Sprintf("k%d-%d-", n, i))
+				play(random, fmt.Sprintf("k%d-%dx", n, i))
 			}
 		})
 	}

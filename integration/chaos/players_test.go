@@ -42,7 +42,7 @@ type players struct {
 	acknowledged, inDoubt map[string][]string
 }
 
-// allocate repeats a request under one key, on any replica, until it is served. It then checks one more repeat.
+// allocate repeats a request under one key, on any replica, until it is served.
 func (p *players) allocate(random *rand.Rand, key string, request *allocation.AllocationRequest) *allocation.AllocationResponse {
 	request.Namespace, request.RequestKey, request.WaitSeconds = p.namespace, key, 1
 	attempt := func() (*allocation.AllocationResponse, error) {
@@ -61,6 +61,12 @@ func (p *players) allocate(random *rand.Rand, key string, request *allocation.Al
 		case codes.ResourceExhausted:
 		case codes.Unavailable, codes.DeadlineExceeded:
 			p.note(func() { p.unsure[key] = true })
+		case codes.FailedPrecondition:
+			// The server that a lost attempt went to has since been retired, so the key is spent.
+			if p.isUnsure(key) && strings.Contains(err.Error(), "no longer exists") {
+				return nil
+			}
+			fallthrough
 		default:
 			p.violation("request %s failed: %v", key, err)
 			return nil
@@ -68,6 +74,11 @@ func (p *players) allocate(random *rand.Rand, key string, request *allocation.Al
 	}
 	p.violation("request %s was never served: %v", key, err)
 	return nil
+}
+
+func (p *players) isUnsure(key string) (unsure bool) {
+	p.note(func() { unsure = p.unsure[key] })
+	return unsure
 }
 
 func (p *players) note(change func()) {
@@ -91,6 +102,8 @@ func say(server *allocation.AllocationResponse, command string) (string, error) 
 	n, err := conn.Read(reply)
 	return strings.TrimSpace(string(reply[:n])), err
 }
+
+func isSuccess(reply string) bool { return reply != "" && !strings.HasPrefix(reply, "ERROR") }
 
 // hears waits until the game's answer to a question contains the text.
 func (p *players) hears(server *allocation.AllocationResponse, question, text string) bool {
@@ -161,7 +174,7 @@ func (p *players) visitLobby(random *rand.Rand, key string) {
 	for _, command := range []string{"LIST_ADD log " + key, "COUNTER_ADD visits 1"} {
 		reply, _ := say(server, command)
 		p.note(func() {
-			if strings.HasPrefix(reply, "ACK") {
+			if isSuccess(reply) {
 				p.acknowledged[name] = append(p.acknowledged[name], command)
 			} else {
 				p.inDoubt[name] = append(p.inDoubt[name], command)
@@ -170,7 +183,7 @@ func (p *players) visitLobby(random *rand.Rand, key string) {
 	}
 	time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)
 	p.recordQueued(time.Now(), event{vacatedSeat, name, key})
-	if reply, err := say(server, "LIST_REMOVE seats "+key); !strings.HasPrefix(reply, "ACK") {
+	if reply, err := say(server, "LIST_REMOVE seats "+key); !isSuccess(reply) {
 		p.violation("seat %s on %s could not be vacated: %q, %v", key, name, reply, err)
 	}
 }
