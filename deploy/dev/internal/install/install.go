@@ -51,9 +51,7 @@ func Charts(ctx context.Context, c client.Client, kubeVersion string, ports map[
 		if err := document.Decode(object); err != nil {
 			return nil, err
 		}
-		if !redirect(object, ports) {
-			continue
-		}
+		redirect(object, ports)
 		if err := apply.Object(ctx, c, devenv.Namespace, object); err != nil {
 			return nil, fmt.Errorf("installing %s: %w", document.Source, err)
 		}
@@ -75,16 +73,12 @@ func createServices(ctx context.Context, c client.Client, ports map[string]int) 
 	return err
 }
 
-func redirect(object *unstructured.Unstructured, ports map[string]int) bool {
+func redirect(object *unstructured.Unstructured, ports map[string]int) {
 	for _, config := range clientConfigs(object) {
 		service, _ := config["service"].(map[string]any)
 		name, _ := service["name"].(string)
-		if ports[name] == 0 {
-			return false
-		}
 		service["port"] = int64(ports[name])
 	}
-	return true
 }
 
 // clientConfigs returns the parts of an object that hold a Service's name and port beside a caBundle.

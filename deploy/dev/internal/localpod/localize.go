@@ -1,6 +1,7 @@
 package localpod
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"stadion.dev/stadion/api/names"
-	"stadion.dev/stadion/deploy/dev/internal/kubelet"
 )
 
 // localizer rewrites what a Pod says of its own network and files to what is true on this machine.
@@ -69,15 +69,28 @@ func (l *localizer) rank(name, value string, env map[string]string) int {
 }
 
 func (l *localizer) args(container *corev1.Container, args []string) []string {
-	sdkPorts := map[string]string{"--grpc-port": l.grpcPort, "--http-port": l.httpPort}
+	// Whichever container is told the ports at which the game expects the SDK is the one that serves it.
+	sdkFlags := map[string]string{
+		"--grpc-port=" + l.declared(names.SDKGRPCPortEnv): "--grpc-port=" + l.grpcPort,
+		"--http-port=" + l.declared(names.SDKHTTPPortEnv): "--http-port=" + l.httpPort,
+	}
 	var local []string
 	for _, arg := range args {
-		if flag, _, _ := strings.Cut(arg, "="); sdkPorts[flag] != "" && kubelet.IsSidecar(container) {
-			arg = flag + "=" + sdkPorts[flag]
-		}
-		local = append(local, l.path(container, arg))
+		local = append(local, cmp.Or(sdkFlags[arg], l.path(container, arg)))
 	}
 	return local
+}
+
+// declared returns the value that the Pod's ordinary containers give a variable.
+func (l *localizer) declared(name string) string {
+	for _, container := range l.pod.Spec.Containers {
+		for _, variable := range container.Env {
+			if variable.Name == name {
+				return variable.Value
+			}
+		}
+	}
+	return ""
 }
 
 // path returns where a path in one of the container's volumes really is, and any other value as it is.

@@ -59,9 +59,6 @@ func NewLayout(options Options, dir devenv.Dir, pool *loopback.Pool) (*Layout, e
 	layout := &Layout{Options: options, dir: dir}
 	counts := map[string]int{health: healthReplicas, allocator: options.Allocators}
 	for _, service := range Names {
-		if !layout.exists(service) {
-			continue
-		}
 		for n := range max(1, counts[service]) {
 			replica := devenv.Replica{Name: service + "-" + strconv.Itoa(n), Service: service}
 			switch service {
@@ -86,9 +83,6 @@ func (l *Layout) peers(service string) string {
 		if replica.Service == service {
 			addresses = append(addresses, replica.GRPC)
 		}
-	}
-	if addresses == nil {
-		return "127.0.0.1:1"
 	}
 	return strings.Join(addresses, ",")
 }

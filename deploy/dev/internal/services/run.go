@@ -16,11 +16,6 @@ import (
 	"stadion.dev/stadion/internal/devenv"
 )
 
-func (l *Layout) exists(service string) bool {
-	_, err := os.Stat(filepath.Join(l.Bin, account(service)))
-	return err == nil
-}
-
 // Balance puts each service's webhook servers behind one port, and returns those ports by Service.
 func (l *Layout) Balance(ctx context.Context) (ports map[string]int, err error) {
 	backends := map[string][]loopback.Backend{}
