@@ -8,7 +8,7 @@ CONDA_dotnet := dotnet-sdk=10.0.401
 CONDA ?= $(firstword $(foreach program,micromamba mamba conda,$(shell command -v $(program))))
 
 # The stamp is rewritten only when the pins change, so that what was built from them is then built again.
-.tools/grpc/pins .tools/dotnet/pins .tools/redis/pins: .tools/%/pins: always
+.tools/grpc/pins .tools/dotnet/pins .tools/redis/pins .tools/prometheus/pins: .tools/%/pins: always
 	@[ "$$(cat $@ 2>/dev/null)" = "$(CONDA_$*)" ] || { \
 		[ -n "$(CONDA)" ] || { echo "Install micromamba or conda: $(CONDA_$*) come from conda-forge." >&2; exit 1; }; \
 		echo "Installing $(CONDA_$*)"; \

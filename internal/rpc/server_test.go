@@ -34,7 +34,7 @@ func serve(t *testing.T, authorize auth.AuthFunc, handle func(string)) (*Server,
 	server := NewServer(authorize)
 	server.RegisterService(&grpc.ServiceDesc{
 		ServiceName: "test.Words",
-		Methods: []grpc.MethodDesc{{MethodName: "Say", Handler: func(_ any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature.
+		Methods: []grpc.MethodDesc{{MethodName: "Say", Handler: func(_ any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 			request := &word{}
 			if err := decode(&request.StringValue); err != nil {
 				return nil, err

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -59,6 +60,7 @@ func newManager(cluster *rest.Config, options Options, namespace string) (manage
 	}
 	return manager.New(cluster, manager.Options{
 		Scheme:                  api.Scheme,
+		Logger:                  ctrllog.Log.V(1), // Its news of starting and stopping is for debugging. Errors still show.
 		Cache:                   caching,
 		Metrics:                 metricsserver.Options{BindAddress: "0"},
 		GracefulShutdownTimeout: new(stopTimeout),

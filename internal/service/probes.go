@@ -49,7 +49,7 @@ func (r *readiness) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	answerOK(w, request)
 }
 
-func answerOK(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "ok\n") }
+func answerOK(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
 
 func probeHandler(ready *readiness, profiles bool) http.Handler {
 	mux := http.NewServeMux()
