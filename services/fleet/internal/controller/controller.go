@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
@@ -184,9 +186,9 @@ func (l lane) work(ctx context.Context) {
 		if err == nil {
 			l.Forget(fleet)
 		} else if ctx.Err() == nil {
-			// The first failure is most often a lost race, which the next attempt settles.
+			// The first failure is most often a lost race, and a namespace that is being deleted refuses everything.
 			level := slog.LevelWarn
-			if l.NumRequeues(fleet) == 0 {
+			if l.NumRequeues(fleet) == 0 || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 				level = slog.LevelDebug
 			}
 			slog.Log(ctx, level, "A step failed, and will be tried again", "step", l.name, "error", err)
