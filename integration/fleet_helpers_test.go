@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"sync"
 
 	"github.com/stretchr/testify/assert"
@@ -120,8 +121,8 @@ func fleetRecorder(env *testenv.Env) func() fleetRecord {
 	var list agonesv1.GameServerList
 	require.NoError(env.T, env.Client.List(env.T.Context(), &list, client.InNamespace(env.Namespace)))
 	watcher, err := watchtools.NewRetryWatcherWithContext(env.T.Context(), list.ResourceVersion, &toolscache.ListWatch{
-		WatchFunc: func(options metav1.ListOptions) (watch.Interface, error) {
-			return env.Client.Watch(env.T.Context(), &agonesv1.GameServerList{}, &client.ListOptions{Namespace: env.Namespace, Raw: &options})
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return env.Client.Watch(ctx, &agonesv1.GameServerList{}, &client.ListOptions{Namespace: env.Namespace, Raw: &options})
 		},
 	})
 	require.NoError(env.T, err)
