@@ -29,6 +29,15 @@ type Pod struct {
 	// Ports are the ports that players connect to.
 	Ports []*healthv1.Port
 	Game  Container
+	// FailingInit is the init container that keeps the game from starting, if one does.
+	FailingInit *InitFailure
+}
+
+// InitFailure is an init container whose last run failed.
+type InitFailure struct {
+	Name     string
+	Exits    int32
+	LastCode int32
 }
 
 // Node is the node that a Pod is bound to.

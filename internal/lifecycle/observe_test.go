@@ -28,6 +28,11 @@ func TestVerdicts(t *testing.T) {
 	type edits = []func(*lifecycle.Pod)
 	terminating := func(p *lifecycle.Pod) { p.Terminating = true }
 	evicted := func(p *lifecycle.Pod) { p.Disruption = "EvictionByEvictionAPI" }
+	initFailed := func(exits int32) func(*lifecycle.Pod) {
+		return func(p *lifecycle.Pod) {
+			p.Game, p.FailingInit = lifecycle.Container{}, &lifecycle.InitFailure{Name: "maps", Exits: exits, LastCode: 2}
+		}
+	}
 	otherAddress := func(since float64) func(*lifecycle.Pod) {
 		return func(p *lifecycle.Pod) {
 			p.Node.Addresses, p.Node.AddressesSince = []*healthv1.Address{{Type: "InternalIP", Address: "10.0.0.2"}}, at(since)
@@ -41,6 +46,9 @@ func TestVerdicts(t *testing.T) {
 		"a crash before Ready is forgiven":            {names.Scheduled, edits{exited(1, 5, 2)}, names.Scheduled, ""},
 		"until the failure threshold":                 {names.Scheduled, edits{exited(7, 5, 3)}, names.Unhealthy, "Crash: the game exited with code 7, and has failed 3 times"},
 		"or if it will not be started again":          {names.Scheduled, edits{exited(1, 5, 1), func(p *lifecycle.Pod) { p.Game.Finished = true }}, names.Unhealthy, "Crash"},
+		"an init container is tried again":            {names.Scheduled, edits{initFailed(2)}, names.Scheduled, ""},
+		"but not for ever":                            {names.Scheduled, edits{initFailed(3)}, names.Unhealthy, "PodFailed: the init container maps exited with code 2"},
+		"and is named if it fails the Pod":            {names.Scheduled, edits{initFailed(1), func(p *lifecycle.Pod) { p.Failed = true }}, names.Unhealthy, "init container maps"},
 		"a clean exit before Ready":                   {names.Scheduled, edits{exited(0, 5, 1)}, names.Shutdown, "CleanExit"},
 		"a clean exit in a match":                     {names.Allocated, edits{exited(0, 20, 1)}, names.Shutdown, "CleanExit"},
 		"a crash in a match":                          {names.Allocated, edits{exited(1, 20, 1)}, names.Unhealthy, "Crash: the game exited with code 1"},
@@ -161,6 +169,8 @@ func TestMissedPings(t *testing.T) {
 	secondRun := lifecycle.Container{Running: true, StartedAt: at(9), Exits: 1}
 	require.Equal(t, names.CauseMissedPings, last(lifecycle.Step(serverIn(names.Scheduled), missed(9, secondRun), at(30)).Server).Cause)
 	require.False(t, lifecycle.Step(serverIn(names.Scheduled), missed(1, secondRun), at(30)).Changed, "they were an earlier run's")
+	require.False(t, lifecycle.Step(serverIn(names.Ready), missed(1, secondRun), at(30)).Changed, "also if the next run has called Ready")
+	require.Equal(t, names.Unhealthy, lifecycle.Step(serverIn(names.Ready), missed(9, secondRun), at(30)).Server.State)
 
 	disabled := lifecycle.Copy(serverIn(names.Allocated))
 	disabled.Health = &healthv1.HealthPolicy{Disabled: true}

@@ -147,8 +147,9 @@ func (c SDKCall) missedPings(d *draft, missed *healthv1.Change_MissedPings) {
 	if !IsLive(d.Server) || d.Server.GetHealth().GetDisabled() {
 		return
 	}
-	// Before Ready a game that crashes is started again, and its silence in between is no new offence.
-	if game := c.Game; game != nil && game.Exits > 0 && d.Server.Ledger.ReadyAt == nil {
+	// Before Ready a game that crashes is started again, and its silence in between is no new offence. A sidecar
+	// that was cut off meanwhile may even blame the old run after the new one has called Ready.
+	if game := c.Game; game != nil && game.Exits > 0 {
 		if !game.Running || !game.StartedAt.Equal(missed.GetGameStartedAt().AsTime()) {
 			return
 		}

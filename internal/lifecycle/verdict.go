@@ -28,9 +28,18 @@ func (d *draft) judge(pod *Pod) {
 		d.endByExit(pod.Game)
 	case pod.Succeeded:
 		d.enter(names.Shutdown, names.CauseCleanExit, "its Pod succeeded")
+	case pod.FailingInit != nil && d.Server.Ledger.ReadyAt == nil && (pod.Failed && pod.Reason == "" || pod.FailingInit.Exits >= d.crashLimit()):
+		// The kubelet would try it for ever, and no ping is missed by a game that has not started.
+		d.enter(names.Unhealthy, names.CausePodFailed, fmt.Sprintf(
+			"the init container %s exited with code %d on attempt %d; its log says why", pod.FailingInit.Name, pod.FailingInit.LastCode, pod.FailingInit.Exits))
 	case pod.Failed:
 		d.enter(names.Unhealthy, names.CausePodFailed, cmp.Or(pod.Reason, "its Pod failed before the game ran; see the Pod's init containers"))
 	}
+}
+
+// crashLimit is how many failures before Ready end a server.
+func (d *draft) crashLimit() int32 {
+	return cmp.Or(d.Server.GetHealth().GetFailureThreshold(), defaultCrashLimit)
 }
 
 // hasDied reports whether an exit of the game is the end of the server.
@@ -40,8 +49,7 @@ func (d *draft) hasDied(game Container) bool {
 	}
 	ledger, exit := d.Server.Ledger, game.LastExit
 	if ledger.ReadyAt == nil {
-		crashLimit := cmp.Or(d.Server.GetHealth().GetFailureThreshold(), defaultCrashLimit)
-		return exit != nil && (exit.Code == 0 || game.Exits >= crashLimit)
+		return exit != nil && (exit.Code == 0 || game.Exits >= d.crashLimit())
 	}
 
 	// A Pod's status lags, so an exit may be reported after the next run has called Ready. Times tell which came

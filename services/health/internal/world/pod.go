@@ -43,6 +43,7 @@ func SummarizePod(pod *corev1.Pod) *Pod {
 			Failed:      status.Phase == corev1.PodFailed,
 			Reason:      joinReason(status.Reason, status.Message),
 			Game:        gameContainer(pod),
+			FailingInit: failingInit(pod),
 		},
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
@@ -74,29 +75,63 @@ func (p *Pod) LacksFreePort() bool {
 }
 
 func gameContainer(pod *corev1.Pod) lifecycle.Container {
-	statuses := pod.Status.ContainerStatuses
-	i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == pod.Annotations[names.ContainerAnnotation] })
-	if i < 0 {
-		return lifecycle.Container{}
-	}
-	status := &statuses[i]
-	game := lifecycle.Container{Exits: status.RestartCount, LastExit: exitOf(status.LastTerminationState.Terminated)}
-	if running := status.State.Running; running != nil {
-		game.Running, game.StartedAt = true, running.StartedAt.Time
-		return game
-	}
-
-	// The restart count does not include a run that has ended until the next one starts.
-	if ended := status.State.Terminated; ended != nil {
-		game.LastExit = exitOf(ended)
-	}
-	if game.LastExit != nil {
-		policy := pod.Spec.RestartPolicy
-		game.Exits++
+	name := pod.Annotations[names.ContainerAnnotation]
+	game := runsOf(pod.Status.ContainerStatuses, name)
+	if !game.Running && game.LastExit != nil {
+		policy := restartPolicy(&pod.Spec, name)
 		game.Finished = pod.Status.Phase == corev1.PodFailed || policy == corev1.RestartPolicyNever ||
 			policy == corev1.RestartPolicyOnFailure && game.LastExit.Code == 0
 	}
 	return game
+}
+
+// restartPolicy is a container's own policy, or else its Pod's. One with rules may be restarted after any exit.
+func restartPolicy(spec *corev1.PodSpec, name string) corev1.RestartPolicy {
+	i := slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == name })
+	switch {
+	case i < 0 || spec.Containers[i].RestartPolicy == nil:
+		return spec.RestartPolicy
+	case len(spec.Containers[i].RestartPolicyRules) > 0:
+		return corev1.RestartPolicyAlways
+	default:
+		return corev1.RestartPolicy(*spec.Containers[i].RestartPolicy)
+	}
+}
+
+// failingInit leaves out native sidecars, which are meant to be restarted.
+func failingInit(pod *corev1.Pod) *lifecycle.InitFailure {
+	for i := range pod.Spec.InitContainers {
+		container := &pod.Spec.InitContainers[i]
+		if policy := container.RestartPolicy; policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
+			continue
+		}
+		if runs := runsOf(pod.Status.InitContainerStatuses, container.Name); runs.LastExit != nil && runs.LastExit.Code != 0 {
+			return &lifecycle.InitFailure{Name: container.Name, Exits: runs.Exits, LastCode: runs.LastExit.Code}
+		}
+	}
+	return nil
+}
+
+func runsOf(statuses []corev1.ContainerStatus, name string) lifecycle.Container {
+	i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == name })
+	if i < 0 {
+		return lifecycle.Container{}
+	}
+	status := &statuses[i]
+	runs := lifecycle.Container{Exits: status.RestartCount, LastExit: exitOf(status.LastTerminationState.Terminated)}
+	if running := status.State.Running; running != nil {
+		runs.Running, runs.StartedAt = true, running.StartedAt.Time
+		return runs
+	}
+
+	// The restart count does not include a run that has ended until the next one starts.
+	if ended := status.State.Terminated; ended != nil {
+		runs.LastExit = exitOf(ended)
+	}
+	if runs.LastExit != nil {
+		runs.Exits++
+	}
+	return runs
 }
 
 func exitOf(ended *corev1.ContainerStateTerminated) *lifecycle.Exit {

@@ -43,3 +43,38 @@ func TestTheGamesContainerIsReadAsAKubeletReportsIt(t *testing.T) {
 		require.Equal(t, c.want, world.SummarizePod(pod).Facts.Game, name)
 	}
 }
+
+func exitedWith(code int32) corev1.ContainerState {
+	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
+}
+
+func TestTheGamesOwnRestartPolicyOutranksThePods(t *testing.T) {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{names.ContainerAnnotation: "game"}},
+		Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyOnFailure,
+			Containers:    []corev1.Container{{Name: "logs"}, {Name: "game", RestartPolicy: new(corev1.ContainerRestartPolicyNever)}},
+		},
+		Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "game", State: exitedWith(1)}}},
+	}
+	require.True(t, world.SummarizePod(pod).Facts.Game.Finished)
+
+	pod.Spec.Containers[1].RestartPolicyRules = []corev1.ContainerRestartRule{{Action: corev1.ContainerRestartRuleActionRestart}}
+	require.False(t, world.SummarizePod(pod).Facts.Game.Finished)
+}
+
+func TestAnInitContainerIsFailingUntilItSucceeds(t *testing.T) {
+	pod := &corev1.Pod{
+		Spec: corev1.PodSpec{InitContainers: []corev1.Container{
+			{Name: "proxy", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}, {Name: "maps"},
+		}},
+		Status: corev1.PodStatus{InitContainerStatuses: []corev1.ContainerStatus{
+			{Name: "proxy", State: exitedWith(1), RestartCount: 9},
+			{Name: "maps", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}}, LastTerminationState: exitedWith(2), RestartCount: 2},
+		}},
+	}
+	require.Equal(t, &lifecycle.InitFailure{Name: "maps", Exits: 3, LastCode: 2}, world.SummarizePod(pod).Facts.FailingInit)
+
+	pod.Status.InitContainerStatuses[1].State = exitedWith(0)
+	require.Nil(t, world.SummarizePod(pod).Facts.FailingInit)
+}
