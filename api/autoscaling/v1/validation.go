@@ -108,24 +108,24 @@ func (p *ScheduledPolicy) end() time.Time {
 
 func (p *ScheduledPolicy) validate(path *field.Path) field.ErrorList {
 	if p.Type != Schedule {
-		return p.SizingPolicy.validate(path)
+		return p.SizingPolicy.validate(path, false)
 	}
 	if p.Schedule == nil {
 		return missingBlock(path.Child("schedule"), Schedule)
 	}
 	path = path.Child("schedule")
 	_, errs := p.Schedule.Timetable(path)
-	return append(errs, p.Schedule.Policy.validate(path.Child("policy"))...)
+	return append(errs, p.Schedule.Policy.validate(path.Child("policy"), true)...)
 }
 
-func (p *SizingPolicy) validate(path *field.Path) field.ErrorList {
+func (p *SizingPolicy) validate(path *field.Path, scheduled bool) field.ErrorList {
 	switch p.Type {
 	case Buffer:
-		return p.Buffer.validate(path.Child("buffer"))
+		return p.Buffer.validate(path.Child("buffer"), scheduled)
 	case Counter:
-		return p.Counter.validate(path.Child("counter"), Counter)
+		return p.Counter.validate(path.Child("counter"), Counter, scheduled)
 	case List:
-		return p.List.validate(path.Child("list"), List)
+		return p.List.validate(path.Child("list"), List, scheduled)
 	case Webhook:
 		return p.Webhook.validate(path.Child("webhook"))
 	case Wasm:
@@ -143,32 +143,33 @@ func missingBlock(path *field.Path, policyType string) field.ErrorList {
 	return field.ErrorList{field.Required(path, "a policy of type "+policyType+" needs this block")}
 }
 
-func (p *BufferPolicy) validate(path *field.Path) field.ErrorList {
+func (p *BufferPolicy) validate(path *field.Path, scheduled bool) field.ErrorList {
 	if p == nil {
 		return missingBlock(path, Buffer)
 	}
-	return validateBuffer(p.BufferSize, int64(p.MinReplicas), int64(p.MaxReplicas), "Replicas", path)
+	return validateBuffer(p.BufferSize, int64(p.MinReplicas), int64(p.MaxReplicas), "Replicas", path, scheduled)
 }
 
-func (p *CapacityPolicy) validate(path *field.Path, policyType string) field.ErrorList {
+func (p *CapacityPolicy) validate(path *field.Path, policyType string, scheduled bool) field.ErrorList {
 	if p == nil {
 		return missingBlock(path, policyType)
 	}
-	errs := validateBuffer(p.BufferSize, p.MinCapacity, p.MaxCapacity, "Capacity", path)
+	errs := validateBuffer(p.BufferSize, p.MinCapacity, p.MaxCapacity, "Capacity", path, scheduled)
 	if p.Key == "" {
 		errs = append(errs, field.Required(path.Child("key"), ""))
 	}
 	return errs
 }
 
-func validateBuffer(size intstr.IntOrString, low, high int64, unit string, path *field.Path) (errs field.ErrorList) {
+// validateBuffer lets a minimum be too low to matter inside a Schedule, where Agones does, since such a policy works.
+func validateBuffer(size intstr.IntOrString, low, high int64, unit string, path *field.Path, scheduled bool) (errs field.ErrorList) {
 	lowPath, highPath := path.Child("min"+unit), path.Child("max"+unit)
 	if low > high {
 		errs = append(errs, field.Invalid(lowPath, low, "must not be above max"+unit))
 	}
 	errs = append(errs, check.CountOrPercent(size, path.Child("bufferSize"))...)
 	if size.Type == intstr.String {
-		if low < 1 {
+		if low < 1 && !scheduled {
 			errs = append(errs, field.Invalid(lowPath, low, "must be at least 1 when bufferSize is a percentage, which of nothing is nothing"))
 		}
 		return errs
@@ -176,7 +177,7 @@ func validateBuffer(size intstr.IntOrString, low, high int64, unit string, path 
 	if high < int64(size.IntVal) {
 		errs = append(errs, field.Invalid(highPath, high, fmt.Sprintf("must be at least bufferSize (%d)", size.IntVal)))
 	}
-	if low != 0 && low < int64(size.IntVal) {
+	if low != 0 && low < int64(size.IntVal) && !scheduled {
 		errs = append(errs, field.Invalid(lowPath, low, fmt.Sprintf("must be 0, or at least bufferSize (%d)", size.IntVal)))
 	}
 	return errs
