@@ -15,6 +15,8 @@ type Observe struct {
 	Pod *Pod
 	// DevPorts are the ports of a dev-address server, which has no Pod to take them from.
 	DevPorts []*healthv1.Port
+	// HoldTimers is set while calls that the game made in time may still be on their way.
+	HoldTimers bool
 }
 
 func (o Observe) apply(d *draft) *healthv1.Refusal {
@@ -47,7 +49,7 @@ func (o Observe) apply(d *draft) *healthv1.Refusal {
 		s.State = names.Ready
 		d.recordEntry(last.Cause, "")
 	}
-	if deadline, ok := nextDeadline(s); ok && !d.now.Before(deadline.at) {
+	if deadline, ok := nextDeadline(s); ok && !o.HoldTimers && !d.now.Before(deadline.at) {
 		deadline.expire(d)
 	}
 	return nil

@@ -146,6 +146,7 @@ func TestTimers(t *testing.T) {
 			deadline, _ := lifecycle.NextDeadline(c.server)
 			require.WithinDuration(t, at(c.due), deadline, 0)
 			require.False(t, lifecycle.Step(c.server, lifecycle.Observe{}, at(c.due-0.01)).Changed)
+			require.False(t, lifecycle.Step(c.server, lifecycle.Observe{HoldTimers: true}, at(c.due)).Changed)
 			s := lifecycle.Step(c.server, lifecycle.Observe{}, at(c.due)).Server
 			require.Equal(t, []string{c.state, cause}, []string{s.State, last(s).Cause})
 			require.Nil(t, s.ReservedUntil)

@@ -57,6 +57,8 @@ func newBatch(base *healthv1.Server, observe lifecycle.Observe, now time.Time) *
 	if observe.Pod != nil {
 		b.game = &observe.Pod.Game
 	}
+	// Timers run when the leader asks, which puts them behind the calls that are already waiting.
+	observe.HoldTimers = true
 	result := lifecycle.Step(base, observe, now)
 	b.advance(result.Server)
 	b.changed, b.urgent, b.drifted = result.Urgent, result.Urgent, result.Changed

@@ -254,7 +254,11 @@ func (w *writer) findCulprit(b *batch, refusal error) error {
 		return nil
 	}
 	message := "Kubernetes refused the change: " + refusal.Error()
-	if len(b.members) == 1 && w.registry.store.TryUpdate(context.Background(), w.batchObject) == nil {
+	trial := refusal
+	if len(b.members) == 1 {
+		trial = w.registry.store.TryUpdate(context.Background(), w.batchObject)
+	}
+	if trial == nil {
 		r := b.members[0]
 		r.result = lifecycle.Result{Refusal: &healthv1.Refusal{Reason: healthv1.Refusal_REASON_INVALID, Message: message}}
 		b.draft = b.base
@@ -265,7 +269,9 @@ func (w *writer) findCulprit(b *batch, refusal error) error {
 		return nil
 	}
 
-	w.abandonBatch()
+	if w.abandonBatch(); !store.IsRefusal(trial) {
+		return trial
+	}
 	w.mu.Lock()
 	w.turnAway(w.server, healthv1.Refusal_REASON_MISMATCH, message)
 	w.unwritableUntil = time.Now().Add(quarantine)

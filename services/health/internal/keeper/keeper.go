@@ -25,6 +25,8 @@ const (
 	workers = 32
 	// patience bounds one look at one server, so that a server that cannot be written holds no worker for long.
 	patience = 20 * time.Second
+	// longestWait bounds how long the queue remembers a server that has gone before its timer.
+	longestWait = 5 * time.Minute
 )
 
 // Keeper does nothing until it runs.
@@ -41,6 +43,7 @@ type Keeper struct {
 	queue atomic.Pointer[workqueue.TypedRateLimitingInterface[*holder.Held]]
 	// memos holds a *memo for each server. Only the worker that has the server touches it.
 	memos sync.Map
+	began time.Time
 }
 
 // Enqueue has a server looked at, if this replica leads.
@@ -55,6 +58,7 @@ func (k *Keeper) Run(ctx context.Context) {
 	queue := workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[*holder.Held](20*time.Millisecond, 10*time.Second),
 		workqueue.TypedRateLimitingQueueConfig[*holder.Held]{Name: "gameservers"})
+	k.began = time.Now()
 	k.queue.Store(&queue)
 	for _, h := range k.Registry.All() {
 		queue.Add(h)
@@ -98,8 +102,11 @@ func (k *Keeper) work(ctx context.Context, queue workqueue.TypedRateLimitingInte
 	}
 	queue.Forget(h)
 	if v.Gone {
-		k.memos.Delete(h)
+		// A visit that was already planned must still find that the server has been closed.
+		time.AfterFunc(time.Until(v.memo.plannedUntil)+time.Second, func() { k.memos.Delete(h) })
 	} else if !v.next.IsZero() {
-		queue.AddAfter(h, time.Until(v.next))
+		wait := min(time.Until(v.next), longestWait)
+		v.memo.plannedUntil = time.Now().Add(wait)
+		queue.AddAfter(h, wait)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"stadion.dev/stadion/services/health/internal/holder"
 	"stadion.dev/stadion/services/health/internal/maker"
 	"stadion.dev/stadion/services/health/internal/observe"
+	"stadion.dev/stadion/services/health/internal/store"
 	"stadion.dev/stadion/services/health/internal/world"
 )
 
@@ -26,6 +27,10 @@ const (
 	cacheLag = 5 * time.Second
 	// podIPDelay gives a Pod's IP the chance to be stored along with the game's Ready.
 	podIPDelay = 1500 * time.Millisecond
+	// reconnectTime is how long after an outage sidecars may take to deliver what their games did meanwhile.
+	reconnectTime = 10 * time.Second
+	// silentTime is how long a game may run without a call reaching us before that is worth a warning.
+	silentTime = 3 * time.Minute
 )
 
 // memo remembers what has been done to a server and is not in the cache yet. Losing it costs only repeated calls.
@@ -34,6 +39,7 @@ type memo struct {
 	deletedPod     types.UID
 	deletedVersion uint64
 	driftingSince  time.Time
+	plannedUntil   time.Time
 	warnedOf       string
 	closed         bool
 	released       bool
@@ -71,12 +77,17 @@ func (v *visit) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := v.store(ctx, observe); err != nil {
+	settled := v.began.Add(reconnectTime)
+	observe.HoldTimers = v.now.Before(settled) && v.Server.State != names.Reserved
+	if err := v.apply(ctx, observe); err != nil {
 		return err
 	}
-	if deadline, ok := lifecycle.NextDeadline(v.Server); ok {
+	if deadline, ok := lifecycle.NextDeadline(v.Server); ok && observe.HoldTimers && deadline.Before(settled) {
+		v.comeBack(settled)
+	} else if ok {
 		v.comeBack(deadline)
 	}
+	v.warnOfSilence(observe.Pod)
 	v.warnOfEnding()
 	if v.Server.State == names.Shutdown {
 		return v.startDeletion(ctx)
@@ -90,11 +101,13 @@ func (v *visit) tendPod(ctx context.Context) (lifecycle.Observe, error) {
 	if _, isDev := v.Object.DevAddress(); isDev || !lifecycle.IsLive(v.Server) {
 		return v.World.ObservePod(v.Object, pod), nil
 	}
-	if err := v.Maker.EnsureBudget(ctx, v.Server.Namespace); apierrors.IsForbidden(err) {
+	if err := v.Maker.EnsureBudget(ctx, v.Server.Namespace); store.IsRefusal(err) {
 		v.warnOnce("Unprotected", "A drain can evict this server's Pod. Allow the budget to be made: "+err.Error())
 		v.comeBack(v.now.Add(time.Minute))
-	} else if err != nil {
+	} else if err != nil && pod == nil {
 		return lifecycle.Observe{}, err
+	} else if err != nil {
+		v.comeBack(v.now.Add(cacheLag))
 	}
 	if pod == nil {
 		return v.replaceMissingPod(ctx)
@@ -167,8 +180,8 @@ func (v *visit) isAwaitingPod() bool {
 	return true
 }
 
-// store has the holder apply the observation, if it would change anything.
-func (v *visit) store(ctx context.Context, observe lifecycle.Observe) error {
+// apply has the holder apply the observation, if it would change anything.
+func (v *visit) apply(ctx context.Context, observe lifecycle.Observe) error {
 	outlook := lifecycle.Step(v.Server, observe, v.now)
 	if !outlook.Changed {
 		v.memo.driftingSince = time.Time{}
@@ -206,6 +219,19 @@ func (v *visit) deletePod(ctx context.Context, pod *world.Pod, version *string) 
 	}
 	v.memo.deletedPod = pod.UID
 	return nil
+}
+
+// warnOfSilence speaks up for a server that would otherwise wait for ever without a word.
+func (v *visit) warnOfSilence(pod *lifecycle.Pod) {
+	if pod == nil || !pod.Game.Running || v.Server.State != names.Scheduled || v.Server.Ledger.GetEpoch() != 0 || v.Session {
+		return
+	}
+	if due := pod.Game.StartedAt.Add(silentTime); v.now.Before(due) {
+		v.comeBack(due)
+		return
+	}
+	v.warnOnce("NeverHeard", fmt.Sprintf("The game has run for %s, and no SDK call has arrived. Either it has not called Ready, or its sidecar "+
+		"cannot reach %s: see the log of container %s, and the chart's value sidecar.egress.namespaces.", silentTime, names.HealthService, names.SidecarContainer))
 }
 
 func (v *visit) warnOnce(reason, message string) {
