@@ -52,8 +52,11 @@ func (a *app) scaleCommand() *cobra.Command {
 func (a *app) rolloutCommand() *cobra.Command {
 	var following, undoing waiting
 	status := a.fleetCommand("status FLEET", "Follow a rollout until it is done", func(ctx context.Context, s *session, fleet *agonesv1.Fleet) error {
-		summary := fleets.Summarize(fleet)
-		return following.after(ctx, s, fleet, fleets.Summary.RolledOut, fmt.Sprintf("Fleet %s is %s.", fleet.Name, summary.Status))
+		news := "Following fleet " + fleet.Name + "."
+		if summary := fleets.Summarize(fleet); !following.wait {
+			news = fmt.Sprintf("Fleet %s is %s: %d new, %d old.", fleet.Name, summary.Status, summary.Updated, summary.Old)
+		}
+		return following.after(ctx, s, fleet, fleets.Summary.RolledOut, news)
 	})
 	following.bind(status, true)
 

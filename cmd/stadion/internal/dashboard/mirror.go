@@ -2,7 +2,10 @@ package dashboard
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
+	"slices"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
@@ -105,7 +108,13 @@ func follow[O client.Object, V any](ctx context.Context, name string, source *ca
 // read returns the views, and notes in w if they are not to be relied on.
 func (m *mirror[V]) read(w *world) []V {
 	if err := m.failure.Load(); err != nil && *err != nil {
-		w.problems = append(w.problems, fmt.Sprintf("Cannot read %s: %v", m.name, *err))
+		problem := fmt.Sprintf("Cannot read %s: %v", m.name, *err)
+		if unanswered, ok := errors.AsType[*url.Error](*err); ok {
+			problem = fmt.Sprintf("The cluster does not answer, so this page is out of date: %v", unanswered.Err)
+		}
+		if !slices.Contains(w.problems, problem) {
+			w.problems = append(w.problems, problem)
+		}
 	} else if !m.informer.HasSynced() {
 		w.loading = true
 	}

@@ -43,7 +43,11 @@ func Follow(ctx context.Context, c client.WithWatch, fleet *agonesv1.Fleet, see 
 		if seen.Generation < fleet.Generation {
 			return false, nil
 		}
-		return see(Summarize(seen))
+		summary := Summarize(seen)
+		if seen.Status.ObservedGeneration < fleet.Generation {
+			summary.Status, summary.Message = Pending, pendingMessage
+		}
+		return see(summary)
 	})
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()

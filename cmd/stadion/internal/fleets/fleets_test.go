@@ -19,6 +19,9 @@ func TestAStallOfAnEarlierSpecSaysNothingOfThisOne(t *testing.T) {
 	fleet.Generation++
 	require.Equal(t, Pending, Summarize(fleet).Status)
 	require.False(t, Summarize(fleet).RolledOut())
+
+	fleet.Status.Decision = &agonesv1.SizeDecision{Autoscaler: "buffer"}
+	require.Equal(t, Stalled, Summarize(fleet).Status, "an autoscaler's steady changes do not hide a stall")
 }
 
 func TestTheVerdictSaysWhyAFleetIsNotAtItsSize(t *testing.T) {

@@ -21,6 +21,8 @@ const (
 	Deleting = "Deleting"
 )
 
+const pendingMessage = "the fleet service has not yet seen the latest change"
+
 // Summary is what people want to know of a Fleet. Its JSON is the CLI's output: fields may be added, not renamed.
 type Summary struct {
 	Namespace string      `json:"namespace"`
@@ -65,7 +67,8 @@ func Summarize(fleet *agonesv1.Fleet) Summary {
 func statusOf(fleet *agonesv1.Fleet) (status, message string) {
 	progressing := meta.FindStatusCondition(fleet.Status.Conditions, agonesv1.ConditionProgressing)
 	stalled := holding(fleet.Status.Conditions, agonesv1.ConditionStalled)
-	current := fleet.Status.ObservedGeneration >= fleet.Generation
+	// Each decision of an autoscaler changes the spec, so the status of a busy Fleet is often a moment behind it.
+	current := fleet.Status.ObservedGeneration >= fleet.Generation || fleet.Status.Decision != nil
 	switch {
 	case fleet.DeletionTimestamp != nil:
 		return Deleting, "the fleet is being deleted"
@@ -74,7 +77,7 @@ func statusOf(fleet *agonesv1.Fleet) (status, message string) {
 	case current && progressing != nil:
 		return progressing.Reason, progressing.Message
 	}
-	return Pending, "the fleet service has not yet seen the latest change"
+	return Pending, pendingMessage
 }
 
 func holding(conditions []metav1.Condition, kind string) *metav1.Condition {

@@ -113,6 +113,9 @@ func (s *Server) add(state string, at time.Time, cause, message string) {
 	if len(s.Steps) > 0 && at.Before(s.Last().At) {
 		at = s.Last().At
 	}
+	if cause == names.CauseAllocation && message != "" {
+		message = "asked for by " + message
+	}
 	known := causes[cause]
 	s.State, s.Phase = state, PhaseOf(state)
 	s.Steps = append(s.Steps, Step{
