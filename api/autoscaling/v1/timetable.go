@@ -12,6 +12,9 @@ import (
 // Lead is how long before its cron time a window opens, so that its servers are Ready when it begins.
 const Lead = 90 * time.Second
 
+// longestGap is more than the time between two openings of any window, even one on 29 February.
+const longestGap = 5 * 365 * 24 * time.Hour
+
 // Timetable says when a SchedulePolicy applies.
 //
 // +kubebuilder:object:generate=false
@@ -43,6 +46,9 @@ func (p *SchedulePolicy) Timetable(path *field.Path) (table Timetable, errs fiel
 		table.opens = nil
 	} else if table.duration, err = time.ParseDuration(period.Duration); err != nil || table.duration <= 0 {
 		errs = append(errs, field.Invalid(path.Child("duration"), period.Duration, `must be a positive duration, such as "90m"`))
+	} else if table.duration >= longestGap {
+		// Such windows overlap. Looking back for one could also meet a day that the zone skipped, where cron never returns.
+		table.opens = nil
 	}
 	return table, errs
 }
@@ -58,6 +64,10 @@ func parseCron(text string, zone *time.Location) (cron.Schedule, error) {
 	schedule, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
 		return nil, errors.New("must name times of day, which @every does not")
+	}
+	// Cron would try each minute of five years before giving up.
+	if schedule.Minute == 0 || schedule.Hour == 0 {
+		return nil, errors.New("names no time of day")
 	}
 	schedule.Location = zone
 	if schedule.Next(time.Now()).IsZero() {
