@@ -11,6 +11,7 @@ import (
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
+	fleetv1 "stadion.dev/stadion/gen/go/stadion/fleet/v1"
 )
 
 func createdAt(name string, second int64) autoscaler {
@@ -50,4 +51,15 @@ func TestALastingFaultRaisesOneWarning(t *testing.T) {
 
 	assert.Equal(t, []event{{"Warning", "FleetAutoscaler", "Error calculating desired fleet size on FleetAutoscaler a: down"}}, eventsBetween("a", fine, failed, ""))
 	assert.Empty(t, eventsBetween("a", failed, stillFailed, ""))
+}
+
+func TestTheEndOfAFleetLeavesTheTallyOfItsNamesake(t *testing.T) {
+	w := newWorld(func(key) {})
+	old, successor := &fleetv1.FleetRef{Name: "arena", Uid: "old"}, &fleetv1.FleetRef{Name: "arena", Uid: "new"}
+
+	w.learnTallies(nil, &fleetv1.WatchTalliesResponse{Tallies: []*fleetv1.Tally{{Fleet: successor}}})
+	w.learnTallies(nil, &fleetv1.WatchTalliesResponse{Gone: []*fleetv1.FleetRef{old}})
+	assert.Len(t, w.tallies, 1)
+	w.learnTallies(nil, &fleetv1.WatchTalliesResponse{Gone: []*fleetv1.FleetRef{successor, old}})
+	assert.Empty(t, w.tallies)
 }

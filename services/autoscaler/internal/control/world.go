@@ -135,7 +135,10 @@ func (w *world) learnTallies(source fleetv1.SizeServiceClient, news *fleetv1.Wat
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, fleet := range news.Gone {
-		delete(w.tallies, key{Namespace: fleet.Namespace, Name: fleet.Name})
+		// The tally of a new Fleet of the same name may have come first.
+		if name := (key{Namespace: fleet.Namespace, Name: fleet.Name}); w.tallies[name].GetFleet().GetUid() == fleet.Uid {
+			delete(w.tallies, name)
+		}
 	}
 	for _, tally := range news.Tallies {
 		name := key{Namespace: tally.Fleet.GetNamespace(), Name: tally.Fleet.GetName()}
