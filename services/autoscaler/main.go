@@ -21,6 +21,7 @@ import (
 type settings struct {
 	fleet, allocator peers.Flag
 	allowLoopback    bool
+	confine          bool
 }
 
 func main() {
@@ -33,6 +34,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.Var(&s.fleet, "fleet", "where the fleet service is: host:port,host:port or service:NAME")
 	flags.Var(&s.allocator, "allocator", "where the allocators are: host:port,host:port or service:NAME")
 	flags.BoolVar(&s.allowLoopback, "allow-loopback-webhooks", false, "let webhook and Wasm addresses be on loopback, for development")
+	flags.BoolVar(&s.confine, "confine-webhooks", false, "let webhook and Wasm addresses be only Services in the autoscaler's own namespace")
 }
 
 func (s *settings) setUp(ctx context.Context, frame *service.Service) error {
@@ -45,8 +47,10 @@ func (s *settings) setUp(ctx context.Context, frame *service.Service) error {
 	if err != nil {
 		return err
 	}
+	guard := remote.NewGuard(s.allowLoopback)
+	guard.Confine = s.confine
 	controller, err := control.New(ctx, control.Options{
-		Manager: frame.Manager, Events: frame.Events, Fleet: fleet, Allocators: allocators, Guard: remote.NewGuard(s.allowLoopback),
+		Manager: frame.Manager, Events: frame.Events, Fleet: fleet, Allocators: allocators, Guard: guard,
 	})
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func newRun(ctx context.Context, a autoscaler, situation situation, guard remote
 		sizer:      policy.NewSizer(&a.Spec, situation.tally),
 		pollers:    map[*autoscalingv1.SizingPolicy]*remote.Poller{},
 		newPoller: func(spec *autoscalingv1.SizingPolicy) *remote.Poller {
-			return remote.NewPoller(ctx, spec, guard, interval, wake)
+			return remote.NewPoller(ctx, a.Namespace, spec, guard, interval, wake)
 		},
 		cancel: cancel,
 	}

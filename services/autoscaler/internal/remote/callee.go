@@ -20,11 +20,11 @@ type callee interface {
 	close()
 }
 
-func newCallee(spec *autoscalingv1.SizingPolicy, guard Guard) callee {
+func newCallee(namespace string, spec *autoscalingv1.SizingPolicy, guard Guard) callee {
 	if spec.Type == autoscalingv1.Wasm {
-		return &module{spec: spec.Wasm, source: newEndpoint(spec.Wasm.From.URL, guard)}
+		return &module{namespace: namespace, spec: spec.Wasm, source: newEndpoint(namespace, spec.Wasm.From.URL, guard)}
 	}
-	return webhook{newEndpoint(spec.Webhook, guard)}
+	return webhook{newEndpoint(namespace, spec.Webhook, guard)}
 }
 
 type webhook struct{ endpoint }
@@ -37,9 +37,10 @@ func (webhook) close() {}
 
 // module is loaded at its first call. After a failure it is fetched anew, so that publishing a fix is enough.
 type module struct {
-	spec   *autoscalingv1.WasmPolicy
-	source endpoint
-	plugin *sandbox.Plugin
+	namespace string
+	spec      *autoscalingv1.WasmPolicy
+	source    endpoint
+	plugin    *sandbox.Plugin
 }
 
 func (m *module) call(ctx context.Context, input []byte) ([]byte, error) {
@@ -51,7 +52,16 @@ func (m *module) call(ctx context.Context, input []byte) ([]byte, error) {
 	return m.plugin.Call(ctx, cmp.Or(m.spec.Function, "scale"), input)
 }
 
-func (m *module) load(ctx context.Context) error {
+// load takes a slot before it fetches, so that the slots also bound the downloads that this process holds.
+func (m *module) load(ctx context.Context) (err error) {
+	if err := moduleSlots.take(m.namespace); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			moduleSlots.give(m.namespace)
+		}
+	}()
 	code, err := m.source.fetch(ctx, http.MethodGet, nil, sandbox.MaxModuleBytes)
 	if err != nil {
 		return fmt.Errorf("fetch the module: %w", err)
@@ -67,5 +77,6 @@ func (m *module) close() {
 	if m.plugin != nil {
 		m.plugin.Close()
 		m.plugin = nil
+		moduleSlots.give(m.namespace)
 	}
 }

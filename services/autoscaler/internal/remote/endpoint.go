@@ -28,9 +28,15 @@ const (
 type endpoint struct {
 	url    string
 	client *http.Client
+	// refusal is why the address may not be called, if it may not.
+	refusal error
 }
 
-func newEndpoint(spec *autoscalingv1.Endpoint, guard Guard) endpoint {
+func newEndpoint(namespace string, spec *autoscalingv1.Endpoint, guard Guard) endpoint {
+	// A URL can name any Pod or Service by its IP, so no URL is known to stay within the namespace.
+	if guard.Confine && (spec.URL != nil || namespaceOf(spec.Service) != namespace) {
+		return endpoint{refusal: fmt.Errorf("this cluster lets an autoscaler call only a service in its own namespace, %q", namespace)}
+	}
 	// There is no proxy, since the guard would then check the proxy's address and not the user's.
 	transport := &http.Transport{
 		DialContext:            guard.DialContext,
@@ -59,13 +65,20 @@ func urlOf(spec *autoscalingv1.Endpoint) string {
 	if len(spec.CABundle) > 0 {
 		scheme = "https"
 	}
-	return fmt.Sprintf("%s://%s.%s.svc:%d/%s", scheme, service.Name, cmp.Or(service.Namespace, "default"),
+	return fmt.Sprintf("%s://%s.%s.svc:%d/%s", scheme, service.Name, namespaceOf(service),
 		ptr.Deref(service.Port, 8000), strings.TrimPrefix(ptr.Deref(service.Path, ""), "/"))
+}
+
+func namespaceOf(service *autoscalingv1.ServiceReference) string {
+	return cmp.Or(service.Namespace, "default")
 }
 
 // fetch returns the body of a 200 reply. Its errors go into statuses and Events, so they name the host alone: the rest
 // of a URL may hold a secret, and a reply may come from a server that the user has no right to read.
 func (e endpoint) fetch(ctx context.Context, method string, body []byte, limit int64) ([]byte, error) {
+	if e.refusal != nil {
+		return nil, e.refusal
+	}
 	request, err := http.NewRequestWithContext(ctx, method, e.url, bytes.NewReader(body))
 	if err != nil {
 		return nil, errors.New("the address is not a valid URL")

@@ -15,8 +15,10 @@ const dialTimeout = 5 * time.Second
 // loopback, and its node's link-local and metadata services.
 type Guard struct {
 	AllowLoopback bool
-	Resolve       func(ctx context.Context, network, host string) ([]netip.Addr, error)
-	Dial          func(ctx context.Context, network, address string) (net.Conn, error)
+	// Confine keeps each autoscaler to the Services of its own namespace.
+	Confine bool
+	Resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // NewGuard returns a Guard over the real network.

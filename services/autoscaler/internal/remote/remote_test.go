@@ -50,7 +50,7 @@ func moduleAt(url, hash string) *autoscalingv1.SizingPolicy {
 }
 
 func askOnce(t *testing.T, spec *autoscalingv1.SizingPolicy) policy.Verdict {
-	return ask(t.Context(), newCallee(spec, NewGuard(true)), question)
+	return ask(t.Context(), newCallee("games", spec, NewGuard(true)), question)
 }
 
 func TestAWebhookIsSentAgonesRequest(t *testing.T) {
@@ -129,9 +129,30 @@ func TestWebhooksAndModulesAreBothBehindTheGuard(t *testing.T) {
 	var dialled []string
 	guard := recordingGuard(false, &dialled, "169.254.0.1")
 	for _, spec := range []*autoscalingv1.SizingPolicy{webhookAt("http://hook.example"), moduleAt("https://hook.example", "")} {
-		assert.ErrorContains(t, ask(t.Context(), newCallee(spec, guard), question).Err, "link-local addresses are not allowed")
+		assert.ErrorContains(t, ask(t.Context(), newCallee("games", spec, guard), question).Err, "link-local addresses are not allowed")
 	}
 	assert.Empty(t, dialled)
+}
+
+func TestAConfinedAutoscalerCallsOnlyServicesOfItsOwnNamespace(t *testing.T) {
+	serviceIn := func(namespace string) *autoscalingv1.Endpoint {
+		return &autoscalingv1.Endpoint{Service: &autoscalingv1.ServiceReference{Name: "hook", Namespace: namespace}}
+	}
+	dials := func(address *autoscalingv1.Endpoint) (dialled []string) {
+		guard := recordingGuard(true, &dialled, "127.0.0.1")
+		guard.Confine = true
+		for _, spec := range []*autoscalingv1.SizingPolicy{
+			{Type: autoscalingv1.Webhook, Webhook: address},
+			{Type: autoscalingv1.Wasm, Wasm: &autoscalingv1.WasmPolicy{From: autoscalingv1.WasmSource{URL: address}}},
+		} {
+			ask(t.Context(), newCallee("games", spec, guard), question)
+		}
+		return dialled
+	}
+	assert.Len(t, dials(serviceIn("games")), 2)
+	assert.Empty(t, dials(serviceIn("other")))
+	assert.Empty(t, dials(serviceIn("")))
+	assert.Empty(t, dials(&autoscalingv1.Endpoint{URL: new("http://127.0.0.1")}))
 }
 
 func TestAModuleThatIsTooLargeOrHasTheWrongHashIsNotRun(t *testing.T) {
@@ -147,7 +168,7 @@ func TestAPollerKeepsItsIntervalAndNeverWaits(t *testing.T) {
 		<-proceed
 		answer(scaleToSeven)(w, r)
 	})
-	poller := NewPoller(t.Context(), webhookAt(url), NewGuard(true), time.Hour, func() { answered <- struct{}{} })
+	poller := NewPoller(t.Context(), "games", webhookAt(url), NewGuard(true), time.Hour, func() { answered <- struct{}{} })
 	finishCall := func() policy.Verdict {
 		proceed <- struct{}{}
 		<-answered
@@ -168,7 +189,7 @@ func TestAPollerKeepsItsIntervalAndNeverWaits(t *testing.T) {
 func TestAFailingPollerTriesAgainBeforeItsInterval(t *testing.T) {
 	answered := make(chan struct{})
 	guard := Guard{Dial: func(context.Context, string, string) (net.Conn, error) { return nil, errNotDialled }}
-	poller := NewPoller(t.Context(), webhookAt("http://192.0.2.1"), guard, time.Hour, func() { close(answered) })
+	poller := NewPoller(t.Context(), "games", webhookAt("http://192.0.2.1"), guard, time.Hour, func() { close(answered) })
 	poller.Latest(question, time.Now())
 	<-answered
 	verdict := poller.Latest(question, time.Time{})

@@ -16,17 +16,13 @@ import (
 const (
 	MaxModuleBytes = 32 << 20
 	MaxOutputBytes = 1 << 20
-	// MaxPlugins is how many may be loaded at once.
-	MaxPlugins  = 32
-	LoadTimeout = time.Minute
-	CallTimeout = 5 * time.Second
+	LoadTimeout    = time.Minute
+	CallTimeout    = 5 * time.Second
 
 	maxMemoryBytes  = 64 << 20
 	maxProcessBytes = 512 << 20
 	maxErrorBytes   = 200
 )
-
-var slots = make(chan struct{}, MaxPlugins)
 
 // The messages between the two processes. The first request is a load, and the others are calls.
 type (
@@ -53,14 +49,8 @@ type Plugin struct {
 
 // Load starts a process for the module. The running program must call ServeIfChild first thing.
 func Load(ctx context.Context, module []byte, config map[string]string) (*Plugin, error) {
-	select {
-	case slots <- struct{}{}:
-	default:
-		return nil, fmt.Errorf("%d Wasm modules are loaded already, which is the limit", MaxPlugins)
-	}
 	plugin, err := start()
 	if err != nil {
-		<-slots
 		return nil, fmt.Errorf("start a process for the module: %w", err)
 	}
 	if _, err := plugin.exchange(ctx, loadRequest{Module: module, Config: config}, LoadTimeout); err != nil {
@@ -118,5 +108,4 @@ func (p *Plugin) exchange(ctx context.Context, request any, timeout time.Duratio
 func (p *Plugin) Close() {
 	_ = p.process.Process.Kill()
 	_ = p.process.Wait()
-	<-slots
 }

@@ -108,17 +108,4 @@ func TestABadModuleHarmsOnlyItself(t *testing.T) {
 		_, err := run(t, test.module, test.function, test.config)
 		assert.ErrorContains(t, err, want)
 	}
-	assert.Empty(t, slots, "each slot is given back")
-}
-
-func TestOneModuleTooManyIsRefused(t *testing.T) {
-	for range MaxPlugins - 1 {
-		slots <- struct{}{}
-		defer func() { <-slots }()
-	}
-	last, err := Load(t.Context(), echoConfig, nil)
-	require.NoError(t, err)
-	defer last.Close()
-	_, err = Load(t.Context(), echoConfig, nil)
-	assert.ErrorContains(t, err, "which is the limit")
 }
