@@ -37,7 +37,7 @@ func (c *Controller) grow(ctx context.Context, fleet types.UID) (roster.Alarm, e
 	}
 	errs = append(errs,
 		c.forgetMissing(ctx, "GameServer", g.FindServers, func(r *roster.Roster, ref roster.Ref, now time.Time) { r.NeverCreated(ref.NamespacedName, now) }),
-		c.forgetMissing(ctx, "GameServerSet", g.FindSets, func(r *roster.Roster, ref roster.Ref, now time.Time) { r.ForgetSet(ref.UID, now) }))
+		c.forgetMissing(ctx, "GameServerSet", g.FindSets, (*roster.Roster).ForgetSet))
 	return g.Alarm, about(g.Fleet, errs...)
 }
 

@@ -87,7 +87,7 @@ func (c *Controller) mark(ctx context.Context, server roster.Ref, marks *agonesv
 func (c *Controller) deleteSet(ctx context.Context, fleet, set roster.Ref) (err error) {
 	defer func() {
 		if err != nil {
-			c.with(func(r *roster.Roster, now time.Time) { r.SetKept(set.UID, now) })
+			c.with(func(r *roster.Roster, now time.Time) { r.SetKept(set, now) })
 			err = fmt.Errorf("delete GameServerSet %s: %w", set.Name, err)
 		}
 	}()

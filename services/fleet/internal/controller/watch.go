@@ -36,8 +36,7 @@ func (c *Controller) watch(ctx context.Context) error {
 	w := &watches{ctx: ctx, c: c}
 	follow(w, &agonesv1.GameServer{}, (*roster.Roster).ForgetServer,
 		func(r *roster.Roster, server *roster.Facts, now time.Time) { r.SeeServer(server, c.isLeading(), now) })
-	follow(w, &agonesv1.GameServerSet{},
-		func(r *roster.Roster, set roster.Ref, now time.Time) { r.ForgetSet(set.UID, now) }, (*roster.Roster).SeeSet)
+	follow(w, &agonesv1.GameServerSet{}, (*roster.Roster).ForgetSet, (*roster.Roster).SeeSet)
 	follow(w, &agonesv1.Fleet{},
 		func(r *roster.Roster, fleet roster.Ref, now time.Time) { r.ForgetFleet(fleet.UID, now) }, (*roster.Roster).SeeFleet)
 	follow(w, &corev1.Node{},

@@ -123,6 +123,12 @@ func (r *Roster) review(f *fleet, now time.Time) {
 		return
 	}
 
+	for _, s := range f.sets {
+		if s.namespace != f.ref.Namespace {
+			s.fleet = nil
+		}
+	}
+	f.sets = slices.DeleteFunc(f.sets, func(s *set) bool { return s.fleet != f })
 	slices.SortStableFunc(f.sets, func(a, b *set) int {
 		return cmp.Or(a.object.CreationTimestamp.Compare(b.object.CreationTimestamp.Time),
 			cmp.Compare(agonesv1.RevisionOf(a.object), agonesv1.RevisionOf(b.object)))

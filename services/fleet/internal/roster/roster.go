@@ -31,7 +31,7 @@ const (
 // Roster holds every Fleet, set, server and node.
 type Roster struct {
 	fleets  map[types.UID]*fleet
-	sets    map[types.UID]*set
+	sets    map[setKey]*set
 	servers map[types.NamespacedName]*server
 	nodes   map[string]*node
 
@@ -45,7 +45,7 @@ type Roster struct {
 func New(start time.Time, newName func(prefix string) string, changed func(types.UID, Change)) *Roster {
 	return &Roster{
 		fleets:  map[types.UID]*fleet{},
-		sets:    map[types.UID]*set{},
+		sets:    map[setKey]*set{},
 		servers: map[types.NamespacedName]*server{},
 		nodes:   map[string]*node{},
 

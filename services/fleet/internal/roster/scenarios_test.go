@@ -257,3 +257,36 @@ func TestAFleetThatCannotBeReadIsLeftAlone(t *testing.T) {
 	assert.Equal(t, 3, w.count(in(names.Ready)))
 	assert.Equal(t, agonesv1.ReasonInvalidSpec, w.condition(agonesv1.ConditionStalled).Reason)
 }
+
+func TestTheLastGoodRevisionStandsInForABuildThatCrashesAfterItsRollout(t *testing.T) {
+	w := settled(t, 4, rolling("99%", "25%"))
+	w.edit(build("v2"))
+	w.run(3*time.Second, w.start)
+	require.Zero(t, w.count(of("v1")))
+
+	for range 10 {
+		for _, s := range w.list(of("v2"), in(names.Ready)) {
+			w.enter(s, names.Unhealthy, names.CauseCrash)
+		}
+		w.run(3*time.Second, w.start)
+	}
+	assert.GreaterOrEqual(t, w.count(in(names.Ready), of("v1")), 2)
+}
+
+func TestAnOwnerReferenceFromAnotherNamespaceCountsForNothing(t *testing.T) {
+	w := settled(t, 2)
+	server := *w.list(anyServer)[0]
+	set := w.sets[server.Set].DeepCopy()
+	server.Namespace, server.UID, server.State = "elsewhere", "copy", names.Allocated
+	w.roster.SeeServer(&server, true, w.now)
+
+	set.Namespace, set.UID = "elsewhere", "copied-set"
+	w.roster.SeeSet(set, w.now)
+	another := server
+	another.Name, another.UID, another.Set = "another", "another", set.UID
+	w.roster.SeeServer(&another, true, w.now)
+
+	w.settle()
+	assert.Empty(t, w.retired)
+	assert.EqualValues(t, 2, w.status().Replicas)
+}

@@ -81,7 +81,7 @@ func (r *Roster) SeeServer(facts *Facts, news bool, now time.Time) {
 	r.update(s, now, func() {
 		s.Facts = facts
 		if s.set == nil || before.Set != facts.Set {
-			s.set = r.setOf(facts.Set)
+			s.set = r.setOf(facts.Namespace, facts.Set)
 		}
 		if s.assumed == isCreated || s.assumed == isInUse || facts.DeletionTimestamp != nil ||
 			(s.assumed == isMarked && facts.State != names.Allocated) {
@@ -107,7 +107,7 @@ func (r *Roster) find(ref Ref) *server {
 }
 
 func (r *Roster) insert(facts *Facts, assumed assumption, now time.Time) *server {
-	s := &server{Facts: facts, set: r.setOf(facts.Set), assumed: assumed, due: now.Add(assumptionLife)}
+	s := &server{Facts: facts, set: r.setOf(facts.Namespace, facts.Set), assumed: assumed, due: now.Add(assumptionLife)}
 	r.servers[RefOf(facts).NamespacedName] = s
 	r.classify(s)
 	r.count(s, 1)

@@ -16,9 +16,15 @@ import (
 // somebody's admission webhook has altered, which would otherwise be made again and again.
 const TemplateAnnotation = "stadion.dev/template"
 
+// setKey has the namespace because an owner reference can be copied into another, where it means nothing.
+type setKey struct {
+	namespace string
+	uid       types.UID
+}
+
 // set is a GameServerSet and its servers. Either can be seen first.
 type set struct {
-	uid types.UID
+	setKey
 	// object and fleet are nil until the set has been seen, and after it has gone.
 	object *agonesv1.GameServerSet
 	fleet  *fleet
@@ -43,14 +49,14 @@ type set struct {
 
 // SeeSet takes in a GameServerSet from the watch.
 func (r *Roster) SeeSet(object *agonesv1.GameServerSet, now time.Time) {
-	s := r.setOf(object.UID)
+	s := r.setOf(object.Namespace, object.UID)
 	s.unseenUntil = time.Time{}
 	r.takeSet(s, object, now)
 }
 
 // MadeSet takes in a set that we have created or found, ahead of the watch.
 func (r *Roster) MadeSet(object *agonesv1.GameServerSet, now time.Time) {
-	if s := r.setOf(object.UID); s.object == nil || !s.unseenUntil.IsZero() {
+	if s := r.setOf(object.Namespace, object.UID); s.object == nil || !s.unseenUntil.IsZero() {
 		s.unseenUntil = now.Add(doubtfulCreationLife)
 		r.takeSet(s, object, now)
 	}
@@ -58,7 +64,7 @@ func (r *Roster) MadeSet(object *agonesv1.GameServerSet, now time.Time) {
 
 // WroteSet takes in the result of our own update, ahead of the watch.
 func (r *Roster) WroteSet(object *agonesv1.GameServerSet, now time.Time) {
-	if s := r.sets[object.UID]; s != nil && s.object != nil {
+	if s := r.sets[setKey{object.Namespace, object.UID}]; s != nil && s.object != nil {
 		r.takeSet(s, object, now)
 	}
 }
@@ -90,8 +96,8 @@ func (r *Roster) takeSet(s *set, object *agonesv1.GameServerSet, now time.Time) 
 }
 
 // ForgetSet takes in a GameServerSet's disappearance.
-func (r *Roster) ForgetSet(uid types.UID, now time.Time) {
-	if s := r.sets[uid]; s != nil {
+func (r *Roster) ForgetSet(ref Ref, now time.Time) {
+	if s := r.sets[setKey{ref.Namespace, ref.UID}]; s != nil {
 		r.detach(s, now)
 		s.object = nil
 		r.settle(s, Makeup, now)
@@ -110,11 +116,12 @@ func (r *Roster) detach(s *set, now time.Time) {
 	r.review(f, now)
 }
 
-func (r *Roster) setOf(uid types.UID) *set {
-	if uid != "" && r.sets[uid] == nil {
-		r.sets[uid] = &set{uid: uid, totals: totals{}, trial: trial{bar: gotReady}}
+func (r *Roster) setOf(namespace string, uid types.UID) *set {
+	key := setKey{namespace, uid}
+	if uid != "" && r.sets[key] == nil {
+		r.sets[key] = &set{setKey: key, totals: totals{}, trial: trial{bar: gotReady}}
 	}
-	return r.sets[uid]
+	return r.sets[key]
 }
 
 // settle follows each change to a set's members.
@@ -129,7 +136,7 @@ func (r *Roster) settle(s *set, change Change, now time.Time) {
 		s.waitingSince = now
 	}
 	if s.object == nil && s.isEmpty() {
-		delete(r.sets, s.uid)
+		delete(r.sets, s.setKey)
 	}
 	r.touch(s.fleet, change)
 }

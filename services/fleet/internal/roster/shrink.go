@@ -176,8 +176,10 @@ func (w *shrinker) markOverflow(size int) {
 }
 
 func (w *shrinker) dropEmptySets(v survey) {
+	// A quick rollout can be over before a build that crashes soon after Ready has shown it.
+	trusted := v.Standing == plan.Proven && w.f.current.lasting
 	for _, s := range v.old {
-		if s.isEmpty() && (s != v.standIn || v.Standing == plan.Proven || v.MaxSize == 0) {
+		if s.isEmpty() && (s != v.standIn || trusted || v.MaxSize == 0) {
 			s.doomed = true
 			w.DeleteSets = append(w.DeleteSets, RefOf(s.object))
 		}
@@ -223,8 +225,8 @@ func (r *Roster) Marked(ref Ref, now time.Time) {
 }
 
 // SetKept records that a set was not deleted after all.
-func (r *Roster) SetKept(uid types.UID, now time.Time) {
-	s := r.sets[uid]
+func (r *Roster) SetKept(ref Ref, now time.Time) {
+	s := r.sets[setKey{ref.Namespace, ref.UID}]
 	if s == nil {
 		return
 	}

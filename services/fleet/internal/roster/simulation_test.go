@@ -23,7 +23,7 @@ const (
 )
 
 // TestRandomHistoriesKeepTheInvariants drives the roster and its planner through edits, allocations, endings, crashes,
-// drains, lost requests, restarts and lagging watches. STADION_SEED replays one history.
+// drains, autoscalers' decisions, lost requests, restarts and lagging watches. STADION_SEED replays one history.
 func TestRandomHistoriesKeepTheInvariants(t *testing.T) {
 	first, last := uint64(1), uint64(histories)
 	if seed, err := strconv.ParseUint(os.Getenv("STADION_SEED"), 10, 64); err == nil {
@@ -60,6 +60,32 @@ type history struct {
 	*rand.Rand
 	// asked holds the servers that have been asked to retire.
 	asked map[string]bool
+	// decision is the autoscaler's, while it has one.
+	decision *agonesv1.SizeDecision
+}
+
+// size is the size that the roster has been told.
+func (h *history) size() int {
+	if h.decision != nil {
+		return int(h.decision.Replicas)
+	}
+	return int(h.seenFleet.Spec.Replicas)
+}
+
+func (h *history) autoscale() {
+	if h.decision != nil && h.IntN(4) == 0 {
+		h.roster.Release(fleetUID, h.decision.AutoscalerUID)
+		h.roster.Mirrored(fleetUID, *h.decision, true)
+		h.decision = nil
+		return
+	}
+	tally := h.roster.Tally(fleetUID)
+	h.decision = &agonesv1.SizeDecision{Autoscaler: "buffer", AutoscalerUID: "scaler", Replicas: tally.Allocated + h.Int32N(6)}
+	h.roster.Decide(fleetUID, *h.decision, oneOf(h, tally.Revision, tally.Revision, 0))
+}
+
+func markOverflow(f *agonesv1.Fleet) {
+	f.Spec.AllocationOverflow = &agonesv1.AllocationOverflow{Labels: map[string]string{"leaving": "soon"}}
 }
 
 func oneOf[T any](h *history, choices ...T) T { return choices[h.IntN(len(choices))] }
@@ -91,7 +117,7 @@ func (h *history) step() {
 	case n < 7:
 		h.edit(build(oneOf(h, "v1", "v2", "v3", "crashes", "hangs", "refused")), replicas(oneOf(h, h.fleet.Spec.Replicas, h.fleet.Spec.Replicas, h.Int32N(16))))
 	case n < 8:
-		h.edit(h.strategy())
+		h.edit(oneOf(h, h.strategy(), markOverflow))
 	case n < 10:
 		h.drain(oneOf(h, "a", "b"), h.IntN(3) > 0)
 	case n < 18:
@@ -110,6 +136,8 @@ func (h *history) step() {
 		for _, s := range h.list(in(names.Shutdown)) {
 			h.remove(s)
 		}
+	case n < 43:
+		h.autoscale()
 	case n < 57:
 		h.deliver(h.IntN(len(h.watches)), 1+h.IntN(8))
 	case n < 65:
@@ -130,6 +158,7 @@ func (h *history) step() {
 		h.finishCreations(h.fate)
 		h.finishRetirements(h.fate)
 		h.restart()
+		h.decision = nil
 	}
 }
 
@@ -151,7 +180,7 @@ func (h *history) bounds(idle int) (surge, floor int) {
 	if limits == nil {
 		return 0, 0
 	}
-	surge, _ = intstr.GetScaledValueFromIntOrPercent(limits.MaxSurge, int(h.seenFleet.Spec.Replicas), true)
+	surge, _ = intstr.GetScaledValueFromIntOrPercent(limits.MaxSurge, h.size(), true)
 	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(limits.MaxUnavailable, idle, false)
 	return max(1, surge), max(idle-max(1, unavailable), min(1, idle))
 }
@@ -171,7 +200,7 @@ func (h *history) checkSurge() {
 	for _, set := range h.sets {
 		rollout = rollout || set.Spec.Template.Labels["build"] != h.seenFleet.Spec.Template.Labels["build"]
 	}
-	limit := int(h.seenFleet.Spec.Replicas)
+	limit := h.size()
 	if surge, _ := h.bounds(0); rollout {
 		limit += surge
 	}
@@ -199,7 +228,7 @@ func (h *history) checkRetirements() {
 			ready++
 		}
 	}
-	_, floor := h.bounds(max(0, int(h.seenFleet.Spec.Replicas-status.AllocatedReplicas-status.ReservedReplicas)))
+	_, floor := h.bounds(max(0, h.size()-int(status.AllocatedReplicas+status.ReservedReplicas)))
 	require.GreaterOrEqual(h.t, min(ready, int(status.ReadyReplicas)), floor, "too few Ready servers are left")
 }
 
@@ -215,13 +244,13 @@ func (h *history) isRetiring(s *roster.Facts) bool {
 // checkConvergence lets every fault pass, with no edit and no restart: the rollout must end, first around the matches
 // and then without them.
 func (h *history) checkConvergence() {
-	matches := h.list(isInUse)
+	matches := h.count(isInUse)
 	h.changed = true // The steps before took work without heeding its alarms.
 	h.settle()
-	require.Equal(h.t, matches, h.list(isInUse))
+	require.Equal(h.t, matches, h.count(isInUse))
 	h.checkSettled()
 
-	for _, s := range matches {
+	for _, s := range h.list(isInUse) {
 		h.enter(s, oneOf(h, names.Shutdown, names.Ready), "")
 	}
 	h.settle()
@@ -231,9 +260,15 @@ func (h *history) checkConvergence() {
 
 func (h *history) checkSettled() {
 	inUse := h.count(isInUse)
-	idle := max(0, int(h.fleet.Spec.Replicas)-inUse)
+	idle := max(0, h.size()-inUse)
 	require.Len(h.t, h.servers, idle+inUse)
 	require.Equal(h.t, idle, h.count(in(names.Ready), of(h.fleet.Spec.Template.Labels["build"])))
+
+	if h.fleet.Spec.AllocationOverflow != nil {
+		unmarked := func(s *roster.Facts) bool { return s.State == names.Allocated && s.Labels["leaving"] == "" }
+		require.Equal(h.t, h.count(unmarked), h.count(unmarked, of(h.fleet.Spec.Template.Labels["build"])), "unmarked matches of an old revision")
+		require.LessOrEqual(h.t, h.count(unmarked), h.size(), "unmarked matches beyond the size")
+	}
 
 	status := h.status()
 	require.Equal(h.t, []int{idle + inUse, idle, h.count(in(names.Allocated))},

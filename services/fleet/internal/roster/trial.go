@@ -42,11 +42,11 @@ type trial struct {
 	bar stage
 	// reason and message describe the last failure.
 	reason, message string
-	// proven is set once any server has been Ready.
-	proven bool
+	// proven is set once any server has been Ready, and lasting once any has lasted.
+	proven, lasting bool
 	// waitingSince is when the set began to wait for its next Ready server; zero if none is starting.
 	waitingSince time.Time
-	// probation holds the newly Ready servers, oldest first, while the bar is to last.
+	// probation holds the newly Ready servers, oldest first, while it matters whether they last.
 	probation []*server
 }
 
@@ -92,17 +92,20 @@ func (r *Roster) reach(s *server, reached stage, now time.Time) {
 		if !t.waitingSince.IsZero() {
 			t.waitingSince = now
 		}
-		if t.bar == lasted {
+		if t.bar == lasted || !t.lasting {
 			t.probation = append(t.probation, s)
 		}
 	}
 	if s.stage < t.bar && reached >= t.bar && t.backoff != (plan.Backoff{}) {
 		if t.backoff.Succeeded(); t.backoff == (plan.Backoff{}) {
-			t.bar, t.probation = gotReady, nil
+			t.bar = gotReady
 		}
 		r.touch(s.set.fleet, Makeup)
 	}
-	s.stage = reached
+	if s.stage = reached; reached == lasted && !t.lasting {
+		t.lasting = true
+		r.touch(s.set.fleet, Makeup)
+	}
 }
 
 func (t *trial) fail(bar stage, reason, message string, now time.Time) {

@@ -301,7 +301,7 @@ func (w *world) shrink() {
 	for _, ref := range work.DeleteSets {
 		require.Zero(w.t, w.count(func(s *roster.Facts) bool { return s.Set == ref.UID }), "a set that is not empty would be deleted")
 		delete(w.sets, ref.UID)
-		w.queue(setWatch, func() { w.roster.ForgetSet(ref.UID, w.now) })
+		w.queue(setWatch, func() { w.roster.ForgetSet(ref, w.now) })
 	}
 }
 
