@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -53,18 +54,25 @@ func (b *bench) life(ctx context.Context) error {
 		return err
 	}
 	lives := used.writes["gameservers POST"]
+	if int(lives) != servers {
+		log.Printf("life: %g servers were created for %d matches, so some had shorter lives", lives, servers)
+	}
 	// The kubelet ends each Pod with a delete of its own.
 	used.writes["pods DELETE"] -= lives
-	byNodes, byOrchestrator := lives, 0.0
+	byNodes, byOrchestrator, ofServer := lives, 0.0, 0.0
 	for _, kind := range slices.Sorted(maps.Keys(used.writes)) {
 		if count := used.writes[kind]; strings.HasPrefix(kind, "pods/") {
 			byNodes += count
 		} else if count > 0 {
 			byOrchestrator += count
+			if resource, _, _ := strings.Cut(kind, " "); slices.Contains([]string{"gameservers", "pods", "events"}, resource) {
+				ofServer += count
+			}
 			b.record("life: writes, "+kind, count/lives, "")
 		}
 	}
-	b.record("life: API writes in all", byOrchestrator/lives, "")
+	b.record("life: API writes of the server, its Pod and Events", ofServer/lives, "")
+	b.record("life: API writes with those of Fleet, set and budget", byOrchestrator/lives, "")
 	b.record("life: further writes by scheduler and kubelet", byNodes/lives, "")
 	return nil
 }
