@@ -29,7 +29,7 @@ func TestAnInvalidServerIsRefusedWithTheFieldsPathAloneAndInAFleet(t *testing.T)
 	pod := func(spec string) string { return "template: {spec: {" + spec + "}}" }
 	plain := pod("containers: [" + game + "]")
 	for path, spec := range map[string]string{
-		"ports[0].range":    "ports: [{containerPort: 1, range: defualt}], " + plain,
+		"ports[0].range":    "ports: [{containerPort: 1, range: unheard-of}], " + plain,
 		"ports[0].hostPort": "ports: [{containerPort: 1, portPolicy: Static}], " + plain,
 		"ports[10].range":   "ports: [" + strings.Repeat("{portPolicy: Passthrough, range: narrow},", 11) + "], " + plain,
 

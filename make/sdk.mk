@@ -2,7 +2,6 @@ NODE_SDK := integration/testdata/node-sdk
 
 .PHONY: sdk-clients
 sdk-clients: $(NODE_SDK)/node_modules ## Install Agones' published Node.js SDK, which the tests drive a sidecar with
-test: sdk-clients
 
 $(NODE_SDK)/node_modules: $(NODE_SDK)/package-lock.json
 	npm ci --prefix $(NODE_SDK) --ignore-scripts --no-audit --no-fund

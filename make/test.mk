@@ -7,7 +7,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 .PHONY: test test-unit test-integration test-long lint check-gen
 test: test-unit test-integration ## Run the unit and integration tests, installing what they need
 
-test-unit: ## Run the tests that need no cluster
+test-unit: chromium ## Run the tests that need no cluster
 	go test $(TEST_FLAGS) $$(go list $(PACKAGES) | grep -vE '/integration(/chaos)?$$')
 
 # Redis comes from the PATH, conda-forge or the system's packages, whichever is there first.
@@ -16,7 +16,7 @@ CONDA_redis := redis-server
 redis:
 	@command -v redis-server >/dev/null || $(if $(CONDA),$(MAKE) -s .tools/redis/pins,$(SUDO) sh -c 'apt-get update && apt-get install -y redis-server')
 
-test-integration: build examples redis ## Run the tests against real etcd, kube-apiserver and Redis
+test-integration: build examples redis chromium sdk-clients ## Run the tests against real etcd, kube-apiserver and Redis
 	go test -count=1 -timeout=30m $(TEST_FLAGS) -p 1 ./integration ./integration/chaos
 
 test-long: export STADION_LONG := 1
