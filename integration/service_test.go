@@ -45,7 +45,8 @@ func TestServiceFrame(t *testing.T) {
 	collector, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { collector.Close() })
-	env := testenv.Private(t, []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + collector.Addr().String()})
+	env := testenv.Private(t, []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + collector.Addr().String()},
+		"--service-flag=health=--drain-delay=2s")
 	run := func(name string, test func(frame)) { t.Run(name, func(t *testing.T) { test(frame{env.For(t)}) }) }
 	run("peers are found through EndpointSlices", frame.discovery)
 	run("a wiped caBundle is repaired", frame.wipedBundle)
@@ -151,6 +152,17 @@ func (f frame) leadership() {
 	first := f.leader(healthReplicas...)
 	resume := f.Stop(syscall.SIGSTOP, first)
 	f.leader(other[first])
+	pid, err := f.Dir.Pid(first)
+	require.NoError(f.T, err)
+	require.NoError(f.T, syscall.Kill(pid, syscall.SIGCONT))
+	testenv.Eventually(f.T, func(c *assert.CollectT) {
+		page := testenv.Fetch(c, "http://"+f.Replica(first).Metrics+"/metrics")
+		require.Contains(c, page, `agones_healthcheck_status{check="serving"} 1`, "it drains before it exits")
+		require.Contains(c, page, `stadion_leader{component="stadion-health"} 0`)
+		conn, err := net.Dial("tcp", f.Replica(first).Webhook)
+		require.NoError(c, err)
+		conn.Close()
+	})
 	resume()
 	require.Equal(f.T, other[first], f.leader(healthReplicas...))
 

@@ -30,8 +30,8 @@ type election struct {
 	client   client.WithWatch
 	key      client.ObjectKey
 	identity string
-	// elected is closed when this replica first leads. It never stops leading and lives on.
-	elected chan struct{}
+	// elected is closed when this replica leads, and deposed when another has taken over. It does not stand again.
+	elected, deposed chan struct{}
 
 	leading bool
 	// lease is the latest version seen, or nil if it must be read. Its age is counted from seenAt, by our own clock.
@@ -41,7 +41,26 @@ type election struct {
 
 func newElection(c client.WithWatch, key client.ObjectKey) *election {
 	host, _ := os.Hostname()
-	return &election{client: c, key: key, identity: host + "_" + rand.Text()[:8], elected: make(chan struct{})}
+	return &election{
+		client: c, key: key, identity: host + "_" + rand.Text()[:8], elected: make(chan struct{}), deposed: make(chan struct{}),
+	}
+}
+
+// whileLeading runs work from this replica's election until it is deposed or ctx ends.
+func (e *election) whileLeading(ctx context.Context, work task) error {
+	if !await(ctx, e.elected) {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		await(ctx, e.deposed)
+		cancel()
+	}()
+	if err := work(ctx); !closed(e.deposed) {
+		return err
+	}
+	return nil
 }
 
 // run campaigns and renews until ctx ends, and then releases the Lease. It fails if another replica has taken it.
@@ -75,6 +94,7 @@ func (e *election) run(ctx context.Context) error {
 		}
 		next, err := e.step(ctx)
 		if e.leading && e.heldByAnother() {
+			close(e.deposed)
 			return fmt.Errorf("lost the Lease %s to %s", e.key, holder(e.lease))
 		}
 		if err != nil {

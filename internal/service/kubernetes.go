@@ -72,10 +72,10 @@ func newManager(cluster *rest.Config, options Options, namespace string) (manage
 // electedManager is a manager whose leader is chosen by our own election.
 type electedManager struct {
 	manager.Manager
-	elected <-chan struct{}
+	election *election
 }
 
-func (m electedManager) Elected() <-chan struct{} { return m.elected }
+func (m electedManager) Elected() <-chan struct{} { return m.election.elected }
 
 func (m electedManager) Add(runnable manager.Runnable) error {
 	if r, ok := runnable.(manager.LeaderElectionRunnable); ok && !r.NeedLeaderElection() {
@@ -87,12 +87,7 @@ func (m electedManager) Add(runnable manager.Runnable) error {
 				return err
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-m.elected:
-			return runnable.Start(ctx)
-		}
+		return m.election.whileLeading(ctx, runnable.Start)
 	}))
 }
 

@@ -111,7 +111,7 @@ func (s *Service) connect(ctx context.Context, options Options) error {
 	}
 	if options.Elect {
 		s.election = newElection(s.Direct, client.ObjectKey{Namespace: s.Namespace, Name: options.Name})
-		s.Manager = electedManager{Manager: s.Manager, elected: s.election.elected}
+		s.Manager = electedManager{Manager: s.Manager, election: s.election}
 	}
 
 	events := record.NewBroadcaster(record.WithContext(ctx))

@@ -105,15 +105,14 @@ func (s *Service) Peers(callee string, where peers.Flag) (*peers.Set, error) {
 // the last call has been answered.
 func (s *Service) Go(run func(context.Context) error) { s.workers = append(s.workers, run) }
 
-// Lead is Go for the leader only. The Lease is released after the function has returned.
+// Lead is Go for the leader only. The Lease is released after the function has returned. If another replica takes the
+// Lease, the context ends at once, and this one drains and exits.
 func (s *Service) Lead(run func(context.Context) error) {
 	s.Go(func(ctx context.Context) error {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-s.Manager.Elected():
+		if s.election == nil {
 			return run(ctx)
 		}
+		return s.election.whileLeading(ctx, run)
 	})
 }
 
@@ -124,8 +123,10 @@ func (s *Service) Serve(run func(context.Context) error) { s.doors = append(s.do
 // Ready adds a check to /ready. It must be quick, and should not fail for want of a peer that may be waiting for us.
 func (s *Service) Ready(name string, check func() error) { s.readiness.add(name, check) }
 
-// Leading reports whether this replica leads. Once true, it stays so.
-func (s *Service) Leading() bool { return closed(s.Manager.Elected()) }
+// Leading reports whether this replica leads.
+func (s *Service) Leading() bool { return closed(s.Manager.Elected()) && !s.deposed() }
+
+func (s *Service) deposed() bool { return s.election != nil && closed(s.election.deposed) }
 
 // Draining is closed when the service is told to stop, and turns unready.
 func (s *Service) Draining() <-chan struct{} { return s.draining }

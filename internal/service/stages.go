@@ -56,7 +56,7 @@ func (s *Service) runStages(signalled context.Context) error {
 	slog.InfoContext(ctx, "Stopping", "reason", context.Cause(ctx).Error())
 	close(s.draining)
 	s.grpcHealth.Shutdown()
-	if failure(ctx) == nil {
+	if failure(ctx) == nil || s.deposed() {
 		// Nothing reports that every proxy and load balancer has stopped sending us new connections.
 		time.Sleep(s.settings.drainDelay)
 	}
