@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -125,6 +126,19 @@ func TestCLIRefusesToScaleAFleetThatAnAutoscalerSizes(t *testing.T) {
 	env.Await(fleet, func(c *assert.CollectT) { require.NotNil(c, fleet.Status.Decision) })
 	cliRun(env, "scale", "game", "--replicas=5").failed(t, 1, "sized by the FleetAutoscaler buffer")
 	require.Contains(t, cliRun(env, "why", "game").ok(t), "1, set by autoscaler buffer")
+}
+
+func TestCLIListsMoreThanOnePage(t *testing.T) {
+	env := testenv.Simulated(t)
+	const count = 501
+	for i := range count {
+		name := fmt.Sprint("game-", i)
+		env.Create(&corev1.Event{
+			ObjectMeta:     metav1.ObjectMeta{Name: name, Labels: map[string]string{names.EndingLabel: names.CauseCrash}},
+			InvolvedObject: corev1.ObjectReference{Namespace: env.Namespace, Name: name}, Reason: names.CauseCrash,
+		})
+	}
+	require.Len(t, cliJSON[[]cliServer](t, env, "get", "endings"), count)
 }
 
 func TestCLIExitCodesTellMistakesApart(t *testing.T) {

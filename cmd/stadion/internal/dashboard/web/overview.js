@@ -75,7 +75,7 @@ function fleetCard(fleet, times, cursor) {
 /** @param {Fleet} fleet */
 function rollout({ status, revision, updated, old }) {
   if (old === 0) return false;
-  const done = status === "MatchesFinishing";
+  const done = !["RollingOut", "Stalled", "Pending"].includes(status);
   return h("div.rollout", {},
     h("span.badge.accent", {}, done ? "Rolled out" : "Rolling out"),
     bar([["accent", updated]], updated + old),
