@@ -34,6 +34,8 @@ func loadConfig(name, kubeconfig string) (*rest.Config, error) {
 	}
 	// The API server's own priority and fairness is the limit, and its CPU is dearer than the network.
 	loaded.QPS, loaded.DisableCompression = -1, true
+	// Warnings are about what users wrote, and would fill the log with a line for each Pod.
+	loaded.WarningHandlerWithContext = rest.NoWarnings{}
 	loaded.UserAgent = name + "/" + version.Version
 	loaded.Wrap(func(next http.RoundTripper) http.RoundTripper { return measuredTransport{next} })
 	return loaded, nil
