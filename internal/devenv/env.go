@@ -82,7 +82,7 @@ func Quote(value string) string {
 
 // Publish writes env for programs, and last for shells: that file's existence says that all serves.
 func (d Dir) Publish(env Env) error {
-	data, err := json.MarshalIndent(env, "", "  ")
+	data, err := json.MarshalIndent(env, "", "  ") //nolint:gosec // ClientKey is a path.
 	if err != nil {
 		return err
 	}

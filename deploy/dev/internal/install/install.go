@@ -132,7 +132,9 @@ func (r *Release) check(ctx context.Context, include func(kind string) bool) err
 			return fmt.Errorf("%s %s has no caBundle", kind, object.GetName())
 		}
 		conditions, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions")
-		holds := func(condition map[string]any) bool { return condition["type"] == wanted && condition["status"] == "True" }
+		holds := func(condition map[string]any) bool {
+			return condition["type"] == wanted && condition["status"] == "True"
+		}
 		if wanted != "" && !slices.ContainsFunc(items(conditions), holds) {
 			return fmt.Errorf("%s %s is not %s: %v", kind, object.GetName(), wanted, conditions)
 		}

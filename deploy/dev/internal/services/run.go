@@ -93,7 +93,7 @@ func (l *Layout) Await(ctx context.Context, p *plane.Plane, supervisor *proc.Sup
 	}
 	env.AllocatorCA, env.ClientCert, env.ClientKey = l.dir.State("tls", "ca.crt"), l.dir.State("tls", "tls.crt"), l.dir.State("tls", "tls.key")
 	return supervisor.Await(ctx, allocator+"-0", func(ctx context.Context) error {
-		const clientSecret = "allocator-client.default" //nolint:gosec // A name.
+		const clientSecret = "allocator-client.default"
 		return errors.Join(
 			copySecret(ctx, p, devenv.Namespace, "allocator-tls-ca", "tls-ca.crt", env.AllocatorCA),
 			copySecret(ctx, p, metav1.NamespaceDefault, clientSecret, corev1.TLSCertKey, env.ClientCert),

@@ -44,7 +44,7 @@ func (s *sandbox) startSidecar(container *corev1.Container) (kubelet.Container, 
 			defer disconnect()
 			ctx, cancel := context.WithTimeout(killed, flushTime)
 			defer cancel()
-			client.Flush(ctx) //nolint:errcheck // Calls that are left are lost, as in the real sidecar.
+			client.Flush(ctx) // Calls that are left are lost, as in the real sidecar.
 		})
 		client.Run(connected)
 		return kubelet.Exit{}
