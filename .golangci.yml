@@ -1,4 +1,7 @@
 version: "2"
+run:
+  build-tags: [e2e]
+  allow-parallel-runners: true
 linters:
   default: standard
   enable:
