@@ -29,6 +29,8 @@ const (
 	maxFailures  = 3
 	skipTime     = 10 * time.Second
 	probeTimeout = 3 * time.Second
+	// minFairTimeout keeps one hasty caller from having a sound cluster skipped for everybody.
+	minFairTimeout = 500 * time.Millisecond
 )
 
 // remote is another cluster's allocator.
@@ -87,6 +89,8 @@ func (r *remote) up() []*endpoint {
 type attemptLimits struct {
 	call, total time.Duration
 	othersLeft  bool
+	// pinned says that an earlier request with the key went to this cluster.
+	pinned bool
 }
 
 // allocate calls the endpoints in turn, round after round, until one gives a final answer.
@@ -104,11 +108,14 @@ func (r *remote) allocate(caller context.Context, leg request.Request, limits at
 	}
 	for round := 0; round < maxRounds && len(endpoints) > 0; round, endpoints = round+1, r.up() {
 		for i, e := range endpoints {
-			// An endpoint that never answers leaves time for the next.
 			deadline, _ := ctx.Deadline()
+			timeout := time.Until(deadline)
+			if i+1 < len(endpoints) && leg.Wait() == 0 {
+				timeout /= 2 // An endpoint that never answers leaves time for the next.
+			}
 			var response *allocation.AllocationResponse
 			var sent bool
-			response, sent, err = r.call(ctx, e, message, min(limits.call, time.Until(deadline)/time.Duration(min(2, len(endpoints)-i))))
+			response, sent, err = r.call(ctx, e, message, min(limits.call, timeout))
 			if isFinal(err) {
 				e.record(true)
 				if failure.ReasonOf(err) == failure.OutcomeUnknown {
@@ -118,7 +125,7 @@ func (r *remote) allocate(caller context.Context, leg request.Request, limits at
 			}
 			// A reason shows that the allocator itself said no, and so stored nothing.
 			inDoubt = inDoubt || sent && failure.ReasonOf(err) == ""
-			if caller.Err() == nil {
+			if caller.Err() == nil && (status.Code(err) != codes.DeadlineExceeded || timeout >= leg.Wait()+minFairTimeout) {
 				e.record(false)
 			}
 		}
@@ -127,7 +134,7 @@ func (r *remote) allocate(caller context.Context, leg request.Request, limits at
 			break
 		}
 	}
-	if inDoubt {
+	if inDoubt || limits.pinned {
 		r.noteOrphan(ctx, leg, err)
 	}
 	return nil, r.explain(err)

@@ -50,6 +50,8 @@ type tour struct {
 	remoteKey string
 	// pin is the cluster that the key stands for, as far as this request knows.
 	pin string
+	// followed says that the pin was left by an earlier request.
+	followed bool
 }
 
 // Allocate returns the first success, or the outcome in the last cluster that was tried.
@@ -130,7 +132,7 @@ func (r *Router) pinNext(ctx context.Context, t *tour, proposed *policy, all []*
 		claim := t.claim()
 		claim.Pins = []string{t.digest + " " + nameOf(proposed)}
 		earlier := r.claims.Claim(ctx, claim).Pin
-		if t.pin = cmp.Or(earlier, claim.Pins[0]); earlier == "" {
+		if t.pin, t.followed = cmp.Or(earlier, claim.Pins[0]), earlier != ""; !t.followed {
 			break
 		}
 		digest, cluster, _ := strings.Cut(earlier, " ")
@@ -166,7 +168,7 @@ func (r *Router) try(ctx context.Context, t *tour, p *policy, wait time.Duration
 		budget = min(budget, time.Until(deadline)/2)
 	}
 	leg.Spec.RequestKey = t.remoteKey
-	return cluster.allocate(ctx, leg, attemptLimits{call: r.timeouts.Call + wait, total: budget, othersLeft: othersLeft})
+	return cluster.allocate(ctx, leg, attemptLimits{call: r.timeouts.Call + wait, total: budget, othersLeft: othersLeft, pinned: t.followed})
 }
 
 func isLocal(p *policy) bool { return len(p.Spec.ConnectionInfo.AllocationEndpoints) == 0 }
