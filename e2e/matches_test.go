@@ -148,7 +148,8 @@ func testPing(t *testing.T, c *cluster) {
 func testDrain(t *testing.T, c *cluster) {
 	removeFleets(t)
 	namespace := c.namespace(t)
-	c.startFleet(t, namespace, game{replicas: 3})
+	// An idle server goes only when its replacement is Ready, so on a cluster of one node that must fit the same node.
+	c.startFleet(t, namespace, game{replicas: 3, podSpec: "tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]"})
 	m := c.begin(t, c.overGRPC(t), namespace)
 	pod := c.podOf(t, m)
 	idle, err := c.servers(t.Context(), namespace, names.Ready)

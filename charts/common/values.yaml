@@ -53,4 +53,4 @@ exports:
   service:
     logLevel: info
     # How long a replica that is stopping goes on serving, while its callers learn that it is leaving.
-    drainSeconds: 5
+    drainSeconds: 10

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"stadion.dev/stadion/cmd/stadion/internal/exit"
@@ -69,6 +70,7 @@ func (a *app) planCommand(p planner) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		target.Config.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 		cluster, err := client.New(target.Config, client.Options{})
 		if err != nil {
 			return err
