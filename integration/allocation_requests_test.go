@@ -149,7 +149,7 @@ func TestAllocationExamplesInTheManualWork(t *testing.T) {
 		command := exec.CommandContext(t.Context(), "sh", "-c", text)
 		if language == "go" {
 			program := filepath.Join(t.TempDir(), "main.go")
-			require.NoError(t, os.WriteFile(program, []byte(text), 0o600))
+			require.NoError(t, os.WriteFile(program, []byte(text), 0o600)) //nolint:gosec // The path is in the test's own directory.
 			command = exec.CommandContext(t.Context(), "go", "run", program)
 		}
 		command.Dir, command.Stderr = testenv.Root, t.Output()

@@ -46,7 +46,7 @@ func (e *Engine) ask(ctx context.Context, s *search, ticket *pool.Ticket) (*heal
 		s.void = false
 		if response.Repeated && followed {
 			metrics.Repeats.Inc()
-		} else if s.keyed() && !response.Repeated && (len(s.Spec.Counters)+len(s.Spec.Lists) > 0 || server.GetLedger().GetAllocations() > server.GetLedger().GetReleased()+1) {
+		} else if s.keyed() && !response.Repeated && s.mayBeShared() {
 			e.confirmPin(ctx, s, ticket.Target, server.GetLedger().GetAllocations())
 		}
 		if span := trace.SpanFromContext(ctx); span.IsRecording() {

@@ -3,10 +3,13 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"google.golang.org/grpc/status"
 
+	allocationv1 "stadion.dev/stadion/api/allocation/v1"
+	"stadion.dev/stadion/api/names"
 	"stadion.dev/stadion/services/allocator/internal/claims"
 	"stadion.dev/stadion/services/allocator/internal/failure"
 	"stadion.dev/stadion/services/allocator/internal/pool"
@@ -107,6 +110,14 @@ func (e *Engine) followPin(s *search, unused *pool.Ticket, text string) (ticket 
 		}
 	})
 	return ticket, err
+}
+
+// mayBeShared reports whether the request is of a kind that puts many matches on one server.
+func (s *search) mayBeShared() bool {
+	return len(s.Spec.Counters)+len(s.Spec.Lists) > 0 ||
+		slices.ContainsFunc(s.Spec.Selectors, func(selector allocationv1.GameServerSelector) bool {
+			return selector.GameServerState == names.Allocated
+		})
 }
 
 // confirmPin records an allocation that its server may soon forget: a shared one keeps only its latest receipts.

@@ -4,6 +4,7 @@ package failure
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
@@ -63,9 +64,9 @@ type Error struct {
 	Fields field.ErrorList
 }
 
-// New returns an error with the reason's usual code.
+// New returns an error with the reason's usual code. The message may quote any bytes.
 func New(reason Reason, format string, args ...any) *Error {
-	return &Error{Reason: reason, Code: codeOf[reason], Message: fmt.Sprintf(format, args...)}
+	return &Error{Reason: reason, Code: codeOf[reason], Message: strings.ToValidUTF8(fmt.Sprintf(format, args...), "\ufffd")}
 }
 
 // InvalidFields refuses a request, naming the first few of its faults.

@@ -43,7 +43,7 @@ func (s *service) serveREST(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(code)
-	w.Write(body) //nolint:errcheck // The caller has gone, and its retry finds the server by its key.
+	w.Write(body) //nolint:errcheck,gosec // It is JSON, and an error means that the caller has gone.
 }
 
 func (s *service) allocateREST(w http.ResponseWriter, r *http.Request) (*allocation.AllocationResponse, error) {

@@ -27,6 +27,8 @@ import (
 )
 
 // The Secrets have the names that Agones' users know.
+//
+//nolint:gosec // Names, not credentials.
 const (
 	serverSecret   = "allocator-tls"
 	serverCASecret = "allocator-tls-ca"

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"stadion.dev/stadion/internal/lifecycle"
+	"stadion.dev/stadion/services/allocator/internal/failure"
+)
+
+const seat = `
+selectors:
+- {gameServerState: Allocated, counters: {rooms: {minAvailable: 1}}}
+- {gameServerState: Ready}
+counters: {rooms: {action: Increment, amount: 1}}
+`
+
+func TestAnIdleAllocatorAddsNoWaitToTheWrite(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.add(200, 0)
+		e, began := r.engine(), time.Now()
+		for range 100 {
+			require.NoError(t, <-r.start(t.Context(), e, ""))
+		}
+		assert.Equal(t, 100*r.writeTime, time.Since(began))
+	})
+}
+
+func TestSlowWritesForCallersWhoLeftDoNotHoldUpTheNext(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.writeTime = 2 * time.Second
+		r.add(500, 0)
+		e := r.engine()
+		hasty, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		defer cancel()
+		var outcomes []<-chan error
+		for range 300 {
+			outcomes = append(outcomes, r.start(hasty, e, ""))
+		}
+		for _, outcome := range outcomes {
+			require.Equal(t, codes.DeadlineExceeded, status.Code(<-outcome))
+		}
+		require.Equal(t, codes.DeadlineExceeded, status.Code(<-r.start(hasty, e, "")))
+		require.Len(t, r.counts(), 300, "a write started for a request that had expired")
+
+		began := time.Now()
+		require.NoError(t, <-r.start(t.Context(), e, ""))
+		assert.Equal(t, r.writeTime, time.Since(began))
+	})
+}
+
+func TestAllocatorsWithNoRedisGiveEachServerOnceAndSurfaceNoConflict(t *testing.T) {
+	for spec, expected := range map[string][]uint64{"": slices.Repeat([]uint64{1}, 60), seat: {25, 25, 10}} {
+		simulate(t, func(t *testing.T, r *rig) {
+			r.add(60, 25)
+			engines := []*Engine{r.engine(), r.engine(), r.engine()}
+			var outcomes []<-chan error
+			for i := range 60 {
+				outcomes = append(outcomes, r.start(t.Context(), engines[i%3], spec))
+			}
+			for _, outcome := range outcomes {
+				require.NoError(t, <-outcome)
+			}
+			assert.ElementsMatch(t, expected, r.counts())
+		})
+	}
+}
+
+func TestALostAnswerIsAskedForAgainAndNeverTakesASecondServer(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.add(3, 10)
+		e := r.engine()
+		r.losses = 3
+		require.NoError(t, <-r.start(t.Context(), e, seat))
+		assert.Equal(t, []uint64{1}, r.counts())
+
+		r.losses = 1000
+		assert.Equal(t, failure.OutcomeUnknown, failure.ReasonOf(<-r.start(t.Context(), e, "")))
+		assert.Equal(t, []uint64{1, 1}, r.counts())
+	})
+}
+
+func TestAKeyOutlastsABusyServersReceiptsAndThenExpires(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.add(1, 1000)
+		e := r.engine()
+		require.NoError(t, <-r.start(t.Context(), e, seat+"requestKey: k"))
+		for range lifecycle.MaxReceipts {
+			require.NoError(t, <-r.start(t.Context(), e, seat))
+		}
+		require.NoError(t, <-r.start(t.Context(), e, seat+"requestKey: k\nwaitSeconds: 1"))
+		assert.Equal(t, []uint64{lifecycle.MaxReceipts + 1}, r.counts())
+
+		<-time.After(lifecycle.KeyLifetime + time.Minute)
+		require.NoError(t, <-r.start(t.Context(), e, seat+"requestKey: k"))
+		assert.Equal(t, []uint64{lifecycle.MaxReceipts + 2}, r.counts())
+	})
+}
+
+func TestWithoutHealthAMissIsNotALackOfCapacity(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.add(1, 0)
+		e := r.unconnected()
+		assert.Equal(t, failure.NotReady, failure.ReasonOf(<-r.start(t.Context(), e, "")))
+
+		served, refused := r.start(t.Context(), e, ""), r.start(t.Context(), e, "")
+		go e.Follow(t.Context(), "health", r.holder)
+		assert.ElementsMatch(t, []failure.Reason{"", failure.AllBusy}, []failure.Reason{failure.ReasonOf(<-served), failure.ReasonOf(<-refused)})
+	})
+}
+
+func TestWaitersAreLimitedAndCountAsDemand(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		e := r.engine()
+		e.limits.Waiters = 2
+		brief, long := r.start(t.Context(), e, seat+"waitSeconds: 1"), r.start(t.Context(), e, seat+"waitSeconds: 100")
+		assert.Equal(t, failure.Overloaded, failure.ReasonOf(<-r.start(t.Context(), e, seat+"waitSeconds: 1")))
+
+		assert.Equal(t, failure.NoMatch, failure.ReasonOf(<-brief))
+		now, _ := r.board.Snapshot()
+		require.Len(t, now.Demands, 1)
+		d := now.Demands[0]
+		assert.Equal(t, []any{int32(1), int32(1), true, int64(1)}, []any{d.Waiting, d.Missed, d.Shared, d.CounterPlaces["rooms"]})
+
+		<-time.After(10 * time.Second)
+		close(r.stopping)
+		assert.Equal(t, failure.NotReady, failure.ReasonOf(<-long))
+		synctest.Wait()
+		later, _ := r.board.Snapshot()
+		assert.Empty(t, later.Demands)
+	})
+}
