@@ -30,7 +30,7 @@ lint: .tools/golangci-lint .tools/buf check-web check-stubs ## Check types, styl
 	.tools/buf lint
 
 # It compares with the state before, so that it also works with uncommitted changes.
-TREE_STATE = { git diff HEAD; git ls-files --others --exclude-standard; } | cksum
+TREE_STATE = { git diff HEAD -- ':!go.work.sum'; git ls-files --others --exclude-standard; } | cksum
 check-gen: ## Fail if a generated file is out of date
 	@before="$$($(TREE_STATE))"; $(MAKE) gen || exit; [ "$$before" = "$$($(TREE_STATE))" ] || { \
 		git status --short; echo "Generated files were out of date. They have been written again; commit them." >&2; exit 1; }
