@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -126,11 +127,32 @@ func TestValuesReachTheirPrograms(t *testing.T) {
 	}
 }
 
+func TestTracingValuesBecomeVariablesUnlessThoseAreGiven(t *testing.T) {
+	otlp := func(objects rendered, chart string) (found []string) {
+		for _, variable := range get[appsv1.Deployment](t, objects, "Deployment stadion-"+chart).Spec.Template.Spec.Containers[0].Env {
+			if name, ok := strings.CutPrefix(variable.Name, "OTEL_EXPORTER_OTLP_"); ok {
+				found = append(found, name+"="+variable.Value)
+			}
+		}
+		return found
+	}
+	assert.Empty(t, otlp(render(t, charts.Umbrella), "health"))
+
+	objects := render(t, charts.Umbrella, "global.tracing.endpoint=http://all:4317", "global.tracing.protocol=grpc",
+		"fleet.env[0].name=OTEL_EXPORTER_OTLP_ENDPOINT", "fleet.env[0].value=http://own:4317")
+	for _, chart := range []string{"health", "autoscaler", "allocator"} {
+		assert.Equal(t, []string{"ENDPOINT=http://all:4317", "PROTOCOL=grpc"}, otlp(objects, chart), chart)
+	}
+	assert.Equal(t, []string{"ENDPOINT=http://own:4317", "PROTOCOL=grpc"}, otlp(objects, "fleet"))
+}
+
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for setting, mention := range map[string]string{
 		"health.replica=3":                   "replica",
 		"agones.featureGates=A":              "agones",
 		"global.image.tags=x":                "tags",
+		"global.tracing.endpoint=host:4318":  "endpoint",
+		"global.tracing.protocol=http/json":  "protocol",
 		"fleet.logLevel=loud":                "logLevel",
 		"allocator.tls.mode=off":             "mode",
 		"health.portRanges.default.min=9000": "min is above max",

@@ -10,7 +10,12 @@ exports:
         pullPolicy: IfNotPresent
         # Names of Secrets. The sidecar's must exist in each game namespace.
         pullSecrets: []
-      # Variables for every Deployment of Stadion's programs, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+      tracing:
+        # The URL of an OTLP collector, such as http://collector.observability:4318. Empty means no traces.
+        endpoint: ""
+        # http/protobuf, or grpc, which is usually on port 4317.
+        protocol: http/protobuf
+      # Variables for every Deployment of Stadion's programs, such as OTEL_TRACES_SAMPLER. They outrank `tracing`.
       env: []
       networkPolicy:
         enabled: true

@@ -12,7 +12,17 @@ A Deployment with its priority class and disruption budget. Takes a dict:
 {{- $name := include "stadion.name" $root -}}
 {{- $container := deepCopy .container -}}
 {{- $_ := set $container "args" (concat $container.args $values.extraArgs) -}}
-{{- with concat $values.global.env $values.env }}{{ $_ := set $container "env" . }}{{ end -}}
+{{- $env := concat $values.global.env $values.env -}}
+{{- if $values.global.tracing.endpoint -}}
+  {{- /* Server-side apply refuses a name that is given twice. */ -}}
+  {{- $given := list -}}
+  {{- range $env }}{{ $given = append $given .name }}{{ end -}}
+  {{- range $key := list "endpoint" "protocol" -}}
+    {{- $variable := print "OTEL_EXPORTER_OTLP_" (upper $key) -}}
+    {{- if not (has $variable $given) }}{{ $env = append $env (dict "name" $variable "value" (get $values.global.tracing $key)) }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- with $env }}{{ $_ := set $container "env" . }}{{ end -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "stadion.metadata" $root }}
