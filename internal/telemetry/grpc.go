@@ -61,3 +61,11 @@ func WithTraceparent(ctx context.Context, traceparent string) context.Context {
 	}
 	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{traceparentHeader: traceparent})
 }
+
+// LinkTo links a new span to the given one. Text that is no traceparent is ignored.
+func LinkTo(traceparent string) trace.SpanStartOption {
+	if link := trace.LinkFromContext(WithTraceparent(context.Background(), traceparent)); link.SpanContext.IsValid() {
+		return trace.WithLinks(link)
+	}
+	return trace.WithLinks()
+}

@@ -27,6 +27,8 @@ const (
 	SpanLife = "GameServer"
 	// SpanCreate is fleet's creation of a server.
 	SpanCreate = "create GameServer"
+	// SpanRetire is fleet's request that a server be removed.
+	SpanRetire = "retire GameServer"
 	// SpanCreatePod is health's creation of a server's Pod.
 	SpanCreatePod = "create Pod"
 	// SpanWrite is health's write of a server.

@@ -23,11 +23,12 @@ const metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=
 
 func (c *Controller) grow(ctx context.Context, fleet types.UID) (roster.Alarm, error) {
 	var g roster.Growth
-	c.with(func(r *roster.Roster, now time.Time) { g = r.Grow(fleet, now) })
+	var origin string
+	c.with(func(r *roster.Roster, now time.Time) { g, origin = r.Grow(fleet, now), r.Origin(fleet) })
 
 	var errs []error
 	for _, creation := range g.Create {
-		errs = append(errs, c.createServers(ctx, g, creation))
+		errs = append(errs, c.createServers(ctx, g, origin, creation))
 	}
 	if g.Rollout != nil {
 		if err := c.beginRollout(ctx, g.Rollout); err != nil {
@@ -41,8 +42,8 @@ func (c *Controller) grow(ctx context.Context, fleet types.UID) (roster.Alarm, e
 	return g.Alarm, about(g.Fleet, errs...)
 }
 
-func (c *Controller) createServers(ctx context.Context, g roster.Growth, creation roster.Creation) error {
-	ctx, span := startStep(ctx, g.Fleet, len(creation.Names), telemetry.Set.String(creation.Set.Name), telemetry.Message.String(g.Why))
+func (c *Controller) createServers(ctx context.Context, g roster.Growth, origin string, creation roster.Creation) error {
+	ctx, span := startStep(ctx, g.Fleet, origin, len(creation.Names), telemetry.Set.String(creation.Set.Name), telemetry.Message.String(g.Why))
 	// The set's own copy of the Fleet's scheduling may not have been written yet.
 	set := *creation.Set
 	set.Spec.Scheduling = creation.Scheduling

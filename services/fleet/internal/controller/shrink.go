@@ -22,7 +22,8 @@ import (
 
 func (c *Controller) shrink(ctx context.Context, fleet types.UID) (roster.Alarm, error) {
 	var work roster.Shrinkage
-	c.with(func(r *roster.Roster, now time.Time) { work = r.Shrink(fleet, now) })
+	var origin string
+	c.with(func(r *roster.Roster, now time.Time) { work, origin = r.Shrink(fleet, now), r.Origin(fleet) })
 	if len(work.Retire)+len(work.Mark)+len(work.DeleteSets) == 0 {
 		return work.Alarm, nil
 	}
@@ -31,23 +32,23 @@ func (c *Controller) shrink(ctx context.Context, fleet types.UID) (roster.Alarm,
 	defer cancel()
 	return work.Alarm, about(work.Fleet,
 		inParallel(work.DeleteSets, func(set roster.Ref) error { return c.deleteSet(calls, work.Fleet, set) }),
-		c.retireServers(calls, work),
+		c.retireServers(calls, work, origin),
 		inParallel(work.Mark, func(server roster.Ref) error { return c.mark(calls, server, work.Marks) }))
 }
 
-func (c *Controller) retireServers(ctx context.Context, work roster.Shrinkage) error {
+func (c *Controller) retireServers(ctx context.Context, work roster.Shrinkage, origin string) error {
 	if len(work.Retire) == 0 {
 		return nil
 	}
 	first := work.Retire[0]
-	ctx, span := startStep(ctx, work.Fleet, -len(work.Retire), telemetry.Cause.String(first.Cause), telemetry.Message.String(first.Message))
+	ctx, span := startStep(ctx, work.Fleet, origin, -len(work.Retire), telemetry.Cause.String(first.Cause), telemetry.Message.String(first.Message))
 	err := inParallel(work.Retire, func(retirement roster.Retirement) error { return c.retire(ctx, retirement) })
 	endStep(span, err)
 	return err
 }
 
 func (c *Controller) retire(ctx context.Context, server roster.Retirement) error {
-	ctx, span := telemetry.Life(server.UID).Start(ctx, "retire GameServer",
+	ctx, span := telemetry.Life(server.UID).Start(ctx, telemetry.SpanRetire,
 		trace.WithAttributes(telemetry.Cause.String(server.Cause), telemetry.Message.String(server.Message)))
 	reply, err := c.Health.Retire(ctx, &healthv1.RetireRequest{
 		Namespace: server.Namespace, Name: server.Name, Uid: string(server.UID), Cause: server.Cause, Message: server.Message,

@@ -14,6 +14,7 @@ import (
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	fleetv1 "stadion.dev/stadion/gen/go/stadion/fleet/v1"
+	"stadion.dev/stadion/internal/telemetry"
 	"stadion.dev/stadion/services/fleet/internal/roster"
 )
 
@@ -99,7 +100,7 @@ func (c *Controller) tallies(fleets []types.UID, sent map[types.UID]*fleetv1.Fle
 	return reply
 }
 
-func (s sizeService) SetSize(_ context.Context, request *fleetv1.SetSizeRequest) (*fleetv1.SetSizeResponse, error) {
+func (s sizeService) SetSize(ctx context.Context, request *fleetv1.SetSizeRequest) (*fleetv1.SetSizeResponse, error) {
 	if err := s.check(request.Fleet, request.Autoscaler); err != nil {
 		return nil, err
 	}
@@ -111,8 +112,9 @@ func (s sizeService) SetSize(_ context.Context, request *fleetv1.SetSizeRequest)
 		Reason: strings.ToValidUTF8(request.Reason[:min(len(request.Reason), maxReasonBytes)], ""),
 	}
 	var found bool
+	origin := telemetry.Traceparent(ctx)
 	s.c.with(func(r *roster.Roster, _ time.Time) {
-		found = r.Decide(types.UID(request.Fleet.Uid), decision, request.Revision)
+		found = r.Decide(types.UID(request.Fleet.Uid), decision, request.Revision, origin)
 	})
 	if !found {
 		return nil, status.Errorf(codes.NotFound, "Fleet %s/%s is gone", request.Fleet.Namespace, request.Fleet.Name)

@@ -16,9 +16,10 @@ import (
 	"stadion.dev/stadion/services/fleet/internal/roster"
 )
 
-// startStep starts the span of a batch that changes a Fleet's number of servers by so many.
-func startStep(ctx context.Context, fleet roster.Ref, change int, attributes ...attribute.KeyValue) (context.Context, trace.Span) {
-	return telemetry.Tracer().Start(ctx, telemetry.SpanScale, trace.WithAttributes(append(attributes,
+// startStep starts the span of a batch that changes a Fleet's number of servers by so many. It links to the
+// autoscaler's decision in force, and is not its child, or that trace would grow for as long as the size stood.
+func startStep(ctx context.Context, fleet roster.Ref, origin string, change int, attributes ...attribute.KeyValue) (context.Context, trace.Span) {
+	return telemetry.Tracer().Start(ctx, telemetry.SpanScale, telemetry.LinkTo(origin), trace.WithAttributes(append(attributes,
 		telemetry.Namespace.String(fleet.Namespace), telemetry.Fleet.String(fleet.Name), telemetry.Replicas.Int(change))...))
 }
 

@@ -81,7 +81,7 @@ func (h *history) autoscale() {
 	}
 	tally := h.roster.Tally(fleetUID)
 	h.decision = &agonesv1.SizeDecision{Autoscaler: "buffer", AutoscalerUID: "scaler", Replicas: tally.Allocated + h.Int32N(6)}
-	h.roster.Decide(fleetUID, *h.decision, oneOf(h, tally.Revision, tally.Revision, 0))
+	h.roster.Decide(fleetUID, *h.decision, oneOf(h, tally.Revision, tally.Revision, 0), "")
 }
 
 func markOverflow(f *agonesv1.Fleet) {

@@ -38,6 +38,8 @@ type news struct {
 // sizing is who decides a Fleet's size.
 type sizing struct {
 	decision *agonesv1.SizeDecision
+	// origin is the traceparent of the call that first gave the decision's size, if that was traced.
+	origin string
 	// answered is the tally that the decision was made from, or 0 if its autoscaler does not follow tallies.
 	answered   uint64
 	unanswered []news
@@ -49,7 +51,7 @@ type sizing struct {
 }
 
 // Decide puts an autoscaler's decision in force, and reports whether the Fleet exists.
-func (r *Roster) Decide(uid types.UID, decision agonesv1.SizeDecision, answers uint64) bool {
+func (r *Roster) Decide(uid types.UID, decision agonesv1.SizeDecision, answers uint64, origin string) bool {
 	f := r.managed(uid)
 	if f == nil || f.object == nil {
 		return false
@@ -68,12 +70,21 @@ func (r *Roster) Decide(uid types.UID, decision agonesv1.SizeDecision, answers u
 	f.unanswered = slices.DeleteFunc(f.unanswered, func(n news) bool { return n.revision <= answers })
 	switch {
 	case resized:
+		f.origin = origin
 		r.touch(f, Makeup)
 	case waited:
 		// The tally stays as it is: a new one would be answered in turn, for ever.
 		r.changed(uid, Makeup)
 	}
 	return true
+}
+
+// Origin returns the traceparent of the decision that gave a Fleet its present size, or "".
+func (r *Roster) Origin(uid types.UID) string {
+	if f := r.managed(uid); f != nil {
+		return f.origin
+	}
+	return ""
 }
 
 // Release withdraws an autoscaler's decision, if it is the one in force.

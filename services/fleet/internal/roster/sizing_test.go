@@ -15,7 +15,7 @@ import (
 // answer decides as a Buffer autoscaler of 2 would.
 func (w *world) answer(tally *fleetv1.Tally) {
 	decision := agonesv1.SizeDecision{Autoscaler: "buffer", AutoscalerUID: "scaler", Replicas: tally.Allocated + 2, Reason: "a buffer of 2"}
-	require.True(w.t, w.roster.Decide(fleetUID, decision, tally.Revision))
+	require.True(w.t, w.roster.Decide(fleetUID, decision, tally.Revision, ""))
 	w.work()
 }
 
@@ -135,4 +135,20 @@ func BenchmarkAMatchInALargeFleet(b *testing.B) {
 		}
 		w.now = w.now.Add(10 * time.Millisecond)
 	}
+}
+
+func TestTheOriginOfASizeIsTheDecisionThatFirstGaveIt(t *testing.T) {
+	w := settled(t, 2)
+	decision := agonesv1.SizeDecision{Autoscaler: "buffer", AutoscalerUID: "scaler", Replicas: 3}
+	w.roster.Decide(fleetUID, decision, 0, "first")
+	w.roster.Decide(fleetUID, decision, 0, "renewal")
+	assert.Equal(t, "first", w.roster.Origin(fleetUID))
+
+	decision.Replicas = 4
+	w.roster.Decide(fleetUID, decision, 0, "second")
+	assert.Equal(t, "second", w.roster.Origin(fleetUID))
+
+	w.roster.Release(fleetUID, decision.AutoscalerUID)
+	w.roster.Mirrored(fleetUID, decision, true)
+	assert.Empty(t, w.roster.Origin(fleetUID))
 }
