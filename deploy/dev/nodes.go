@@ -14,6 +14,7 @@ import (
 	"stadion.dev/stadion/deploy/dev/internal/localpod"
 	"stadion.dev/stadion/deploy/dev/internal/simpod"
 	"stadion.dev/stadion/internal/devenv"
+	"stadion.dev/stadion/internal/kube"
 )
 
 // startNodes makes the nodes, and runs the Pods on them and on any that others make. stop ends every container.
@@ -45,25 +46,11 @@ func (c *cluster) startNodes(ctx context.Context) (stop func(), err error) {
 
 // watch tells the handlers of each object that has changed or is gone.
 func watch[T metav1.Object](ctx context.Context, informer cache.SharedIndexInformer, handlers ...func(object T, gone bool)) error {
-	tell := func(object any, gone bool) {
-		if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
-			object = tombstone.Obj
-		}
+	_, err := informer.AddEventHandler(kube.Handler(func(object T, gone bool) {
 		for _, handler := range handlers {
-			handler(object.(T), gone)
+			handler(object, gone)
 		}
-	}
-	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { tell(object, false) },
-		DeleteFunc: func(object any) { tell(object, true) },
-		UpdateFunc: func(old, object any) {
-			// A watch that was lost can miss that an object was replaced.
-			if old.(T).GetUID() != object.(T).GetUID() {
-				tell(old, true)
-			}
-			tell(object, false)
-		},
-	})
+	}))
 	err = errors.Join(err, informer.SetTransform(func(object any) (any, error) {
 		if object, ok := object.(T); ok {
 			object.SetManagedFields(nil)

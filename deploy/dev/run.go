@@ -111,9 +111,7 @@ func (c *cluster) serve(ctx context.Context) error {
 	if err := c.dir.Publish(c.env); err != nil {
 		return err
 	}
-	if len(c.env.AllocatorGRPC) > 0 || c.controlPlaneOnly {
-		c.greet(ctx)
-	}
+	c.greet(ctx)
 	<-ctx.Done()
 	log.Print("Stopping.")
 	return os.Remove(c.dir.EnvFile())

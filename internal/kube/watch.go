@@ -18,7 +18,16 @@ func Watch[T metav1.Object](ctx context.Context, informers cache.Informers, kind
 	if err != nil {
 		return nil, fmt.Errorf("watch %T: %w", kind, err)
 	}
-	registration, err := informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerFuncs{
+	registration, err := informer.AddEventHandlerWithResyncPeriod(Handler(learn), 0)
+	if err != nil {
+		return nil, fmt.Errorf("watch %T: %w", kind, err)
+	}
+	return registration.HasSynced, nil
+}
+
+// Handler is what Watch registers, for an informer that belongs to no cache.
+func Handler[T metav1.Object](learn func(object T, gone bool)) toolscache.ResourceEventHandler {
+	return toolscache.ResourceEventHandlerFuncs{
 		AddFunc: func(object any) { learn(object.(T), false) },
 		UpdateFunc: func(old, object any) {
 			if old.(T).GetUID() != object.(T).GetUID() {
@@ -32,11 +41,7 @@ func Watch[T metav1.Object](ctx context.Context, informers cache.Informers, kind
 			}
 			learn(object.(T), true)
 		},
-	}, 0)
-	if err != nil {
-		return nil, fmt.Errorf("watch %T: %w", kind, err)
 	}
-	return registration.HasSynced, nil
 }
 
 // Summarize makes a cache transform that keeps only a summary of each object. A cache may pass it a summary again.

@@ -19,19 +19,7 @@ import (
 func ServiceOptions(callee string, roots func() *x509.CertPool, token credentials.PerRPCCredentials) []grpc.DialOption {
 	retry := backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second}
 	// On Linux the timeout also bounds unacknowledged data, so a busy connection notices a lost node within it.
-	return clientOptions(callee, roots, token, retry, 3*time.Second)
-}
-
-// SidecarOptions are for a sidecar calling health. Thousands reconnect at once, so they spread out, over 5 seconds at
-// most.
-func SidecarOptions(callee string, roots *x509.CertPool, token credentials.PerRPCCredentials) []grpc.DialOption {
-	retry := backoff.Config{BaseDelay: 200 * time.Millisecond, Multiplier: 1.6, Jitter: 0.5, MaxDelay: 3300 * time.Millisecond}
-	return clientOptions(callee, func() *x509.CertPool { return roots }, token, retry, pingTimeout)
-}
-
-func clientOptions(
-	callee string, roots func() *x509.CertPool, token credentials.PerRPCCredentials, retry backoff.Config, timeout time.Duration,
-) []grpc.DialOption {
+	const timeout = 3 * time.Second
 	return []grpc.DialOption{
 		// The certificate must name the callee, whatever address was dialled.
 		grpc.WithAuthority(callee),
