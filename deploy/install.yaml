@@ -3727,7 +3727,7 @@ spec:
     spec:
       enableServiceLinks: false
       serviceAccountName: stadion-allocator
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 50
       volumes:
       - name: tokens
         projected:
@@ -3783,7 +3783,7 @@ spec:
           args:
           - --namespace=agones-system
           - --log-level=info
-          - --drain-delay=5s
+          - --drain-delay=10s
           - --health=service:stadion-health
           - --tls=mutual
           - --tls-hosts=agones-allocator,agones-allocator.agones-system,agones-allocator.agones-system.svc
@@ -3863,7 +3863,7 @@ spec:
     spec:
       enableServiceLinks: false
       serviceAccountName: stadion-autoscaler
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 50
       volumes:
       - name: tokens
         projected:
@@ -3923,7 +3923,7 @@ spec:
           args:
           - --namespace=agones-system
           - --log-level=info
-          - --drain-delay=5s
+          - --drain-delay=10s
           - --fleet=service:stadion-fleet
           - --allocator=service:stadion-allocator
           - --token-dir=/var/run/stadion/tokens
@@ -3992,7 +3992,7 @@ spec:
     spec:
       enableServiceLinks: false
       serviceAccountName: stadion-fleet
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 50
       volumes:
       - name: tokens
         projected:
@@ -4048,7 +4048,7 @@ spec:
           args:
           - --namespace=agones-system
           - --log-level=info
-          - --drain-delay=5s
+          - --drain-delay=10s
           - --health=service:stadion-health
           - --token-dir=/var/run/stadion/tokens
           livenessProbe:
@@ -4116,7 +4116,7 @@ spec:
     spec:
       enableServiceLinks: true
       serviceAccountName: stadion-health
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 50
       priorityClassName: "stadion-health"
       nodeSelector:
         kubernetes.io/os: linux
@@ -4164,7 +4164,7 @@ spec:
           args:
           - --namespace=agones-system
           - --log-level=info
-          - --drain-delay=5s
+          - --drain-delay=10s
           - --session-addresses=stadion-health.agones-system.svc:9000,[$(STADION_HEALTH_SERVICE_HOST)]:9000
           - --port-range=default=7000-8000
           - --sidecar-image=localhost/stadion/sidecar:0.1.0
