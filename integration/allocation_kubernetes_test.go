@@ -73,6 +73,14 @@ func TestAllocationThroughTheKubernetesAPIFollowsRBAC(t *testing.T) {
 		Subjects: []rbacv1.Subject{{Kind: "User", Name: "matchmaker"}},
 	})
 	testenv.Eventually(t, func(c *assert.CollectT) { require.NoError(c, matchmaker.Create(t.Context(), allocationResource(env))) })
+
+	allocationPolicy(env, env.For(t), "next-door", 1)
+	routed := allocationResource(env)
+	routed.Spec.MultiClusterSetting.Enabled = true
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		require.NoError(c, env.Client.Create(t.Context(), routed.DeepCopy()))
+		require.True(c, apierrors.IsForbidden(matchmaker.Create(t.Context(), routed.DeepCopy())), "a policy must not lead past RBAC")
+	})
 }
 
 func TestAllocationIsDescribedByDiscoveryAndOpenAPI(t *testing.T) {

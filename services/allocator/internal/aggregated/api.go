@@ -90,11 +90,10 @@ func (a *API) serveCreate(w http.ResponseWriter, r *http.Request) {
 
 func (a *API) create(ctx context.Context, w http.ResponseWriter, r *http.Request) (*allocationv1.GameServerAllocation, error) {
 	namespace := r.PathValue("namespace")
-	user, err := a.admit(ctx, r, namespace)
+	caller, err := a.admit(ctx, r, namespace)
 	if err != nil {
 		return nil, err
 	}
-	caller := request.Caller{Name: strings.ToValidUTF8(user, "?")}
 	for _, value := range r.URL.Query()["dryRun"] {
 		if caller.DryRun = true; value != metav1.DryRunAll {
 			return nil, apierrors.NewBadRequest(`dryRun must be "All"`)

@@ -22,10 +22,13 @@ import (
 
 	"stadion.dev/stadion/internal/certs"
 	"stadion.dev/stadion/internal/follow"
+	"stadion.dev/stadion/services/allocator/internal/failure"
+	"stadion.dev/stadion/services/allocator/internal/request"
 )
 
 const (
-	// The API server has authorized each request itself, so a remembered verdict never outlives a revoked right.
+	// The API server has authorized each request itself, so a remembered verdict outlives a revoked right only in a
+	// namespace that a policy leads to.
 	verdictLifetime = time.Minute
 	maxVerdicts     = 4096
 	reviewTimeout   = 10 * time.Second
@@ -80,23 +83,29 @@ func readProxy(data map[string]string) *proxy {
 	return p
 }
 
-// admit returns the name of a user who may allocate in the namespace.
-func (d *delegate) admit(ctx context.Context, r *http.Request, namespace string) (string, error) {
+// admit returns a caller who may allocate in the namespace.
+func (d *delegate) admit(ctx context.Context, r *http.Request, namespace string) (request.Caller, error) {
 	p := d.proxy.Load()
 	if p == nil {
-		return "", apierrors.NewServiceUnavailable(fmt.Sprintf("the ConfigMap %s names no CA for the API server's proxy", proxySettings))
+		return request.Caller{}, apierrors.NewServiceUnavailable(fmt.Sprintf("the ConfigMap %s names no CA for the API server's proxy", proxySettings))
 	}
 	if r.TLS == nil || !p.presented(r.TLS.PeerCertificates) {
-		return "", apierrors.NewUnauthorized("only the Kubernetes API server may call this port")
+		return request.Caller{}, apierrors.NewUnauthorized("only the Kubernetes API server may call this port")
 	}
-	review := p.user(r.Header)
-	if review.User == "" {
-		return "", apierrors.NewUnauthorized("the request names no user")
+	user := p.user(r.Header)
+	if user.User == "" {
+		return request.Caller{}, apierrors.NewUnauthorized("the request names no user")
 	}
-	review.ResourceAttributes = &authorizationv1.ResourceAttributes{
-		Verb: "create", Group: groupVersion.Group, Version: groupVersion.Version, Resource: resource, Namespace: namespace,
+	admitElsewhere := func(ctx context.Context, other string) error {
+		switch err := d.authorize(ctx, user, other); {
+		case apierrors.IsForbidden(err):
+			return failure.New(failure.Forbidden, "%v", err)
+		case err != nil:
+			return failure.New(failure.NotReady, "%v", err)
+		}
+		return nil
 	}
-	return review.User, d.authorize(ctx, review)
+	return request.Caller{Name: strings.ToValidUTF8(user.User, "?"), Admit: admitElsewhere}, d.authorize(ctx, user, namespace)
 }
 
 func (p *proxy) presented(chain []*x509.Certificate) bool {
@@ -142,7 +151,10 @@ func (p *proxy) user(header http.Header) authorizationv1.SubjectAccessReviewSpec
 }
 
 // authorize remembers only permissions, so that a right which has just been granted works at once.
-func (d *delegate) authorize(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec) error {
+func (d *delegate) authorize(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec, namespace string) error {
+	spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+		Verb: "create", Group: groupVersion.Group, Version: groupVersion.Version, Resource: resource, Namespace: namespace,
+	}
 	encoded, err := json.Marshal(spec)
 	if err != nil {
 		return err
@@ -160,7 +172,7 @@ func (d *delegate) authorize(ctx context.Context, spec authorizationv1.SubjectAc
 		}
 		if !review.Status.Allowed {
 			return nil, apierrors.NewForbidden(groupVersion.WithResource(resource).GroupResource(), "",
-				fmt.Errorf("user %q cannot create them in namespace %q", spec.User, spec.ResourceAttributes.Namespace))
+				fmt.Errorf("user %q cannot create them in namespace %q", spec.User, namespace))
 		}
 		d.allowed.Add(key, true, verdictLifetime)
 		return nil, nil

@@ -155,6 +155,10 @@ func (r *Router) try(ctx context.Context, t *tour, p *policy, wait time.Duration
 	leg.Namespace = cmp.Or(p.Spec.ConnectionInfo.Namespace, t.Namespace)
 	leg.Spec.MultiClusterSetting, leg.Spec.WaitSeconds = allocationv1.MultiClusterSetting{}, int32(wait/time.Second)
 	if isLocal(p) {
+		// Writing a policy must not be a way into another namespace. Another cluster checks the policy's certificate.
+		if err := t.MayUse(ctx, leg.Namespace); err != nil {
+			return nil, err
+		}
 		return r.local(ctx, leg)
 	}
 	cluster, err := r.remotes.get(ctx, p, false)

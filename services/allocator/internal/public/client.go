@@ -10,6 +10,8 @@ import (
 
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
+
+	"stadion.dev/stadion/services/allocator/internal/failure"
 )
 
 // namespacePrefix starts each organization, in a client certificate's subject, that names a namespace it may use.
@@ -50,8 +52,11 @@ func clientOf(ctx context.Context) *client {
 	return from.AuthInfo.(*client)
 }
 
-func (c *client) mayUse(namespace string) bool {
-	return c.namespaces == nil || slices.Contains(c.namespaces, namespace)
+func (c *client) admit(_ context.Context, namespace string) error {
+	if c.namespaces == nil || slices.Contains(c.namespaces, namespace) {
+		return nil
+	}
+	return failure.New(failure.Forbidden, "the client certificate does not allow allocating in namespace %.63q", namespace)
 }
 
 // AuthType makes a client a credentials.AuthInfo.

@@ -41,10 +41,10 @@ func (s *service) Allocate(ctx context.Context, message *allocation.AllocationRe
 
 func (s *service) allocate(ctx context.Context, message *allocation.AllocationRequest) (*allocation.AllocationResponse, error) {
 	client := clientOf(ctx)
-	if message.Namespace != "" && !client.mayUse(message.Namespace) {
-		return nil, failure.New(failure.Forbidden, "the client certificate does not allow allocating in namespace %.63q", message.Namespace)
+	if err := client.admit(ctx, message.Namespace); err != nil && message.Namespace != "" {
+		return nil, err
 	}
-	response, err := s.options.Allocate(ctx, allocationwire.FromRequest(message), request.Caller{Name: client.name})
+	response, err := s.options.Allocate(ctx, allocationwire.FromRequest(message), request.Caller{Name: client.name, Admit: client.admit})
 	if failed, ok := errors.AsType[*failure.Error](err); ok {
 		switch {
 		case failed.Reason.IsNoCapacity():

@@ -2,6 +2,7 @@
 package request
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
@@ -36,6 +37,8 @@ type Caller struct {
 	// Name goes into the server's history.
 	Name   string
 	DryRun bool
+	// Admit refuses a namespace in which the caller may not allocate. If it is nil, only the request's own is allowed.
+	Admit func(ctx context.Context, namespace string) error
 }
 
 // Request is a defaulted and valid allocation.
@@ -58,6 +61,17 @@ func New(resource *allocationv1.GameServerAllocation, caller Caller) (Request, e
 		return Request{}, failure.InvalidFields(errs...)
 	}
 	return Request{Caller: caller, Namespace: resource.Namespace, Spec: resource.Spec}, nil
+}
+
+// MayUse returns an error unless the caller may allocate in a namespace of this cluster.
+func (r Request) MayUse(ctx context.Context, namespace string) error {
+	switch {
+	case namespace == r.Namespace: // The door has checked it.
+		return nil
+	case r.Admit == nil:
+		return failure.New(failure.Forbidden, "the caller may not allocate in namespace %.63q", namespace)
+	}
+	return r.Admit(ctx, namespace)
 }
 
 // Wait is how long the request may wait for a server.
