@@ -138,3 +138,32 @@ func TestWaitersAreLimitedAndCountAsDemand(t *testing.T) {
 		assert.Empty(t, later.Demands)
 	})
 }
+
+func TestAnOverloadedFleetRefusesPromptlyThoughItsServersKeepComingBack(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.writeTime = time.Second
+		r.add(2, 0)
+		e := r.engine()
+		var outcomes []<-chan error
+		for range 100 {
+			outcomes = append(outcomes, r.start(t.Context(), e, ""))
+		}
+		// Each match ends before its reply arrives, so there is no moment without a pending allocation.
+		for range 40 {
+			<-time.After(400 * time.Millisecond)
+			r.endMatches()
+			if now, _ := r.board.Snapshot(); len(now.Demands) > 0 {
+				break
+			}
+		}
+		reasons := map[failure.Reason]int{}
+		for _, outcome := range outcomes {
+			reasons[failure.ReasonOf(<-outcome)]++
+		}
+		assert.Zero(t, reasons[failure.Contention])
+		assert.Greater(t, reasons[failure.AllBusy], 80)
+		now, _ := r.board.Snapshot()
+		require.Len(t, now.Demands, 1)
+		assert.EqualValues(t, reasons[failure.AllBusy], now.Demands[0].Missed)
+	})
+}

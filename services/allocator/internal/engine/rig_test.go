@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"sigs.k8s.io/yaml"
 
 	allocationv1 "stadion.dev/stadion/api/allocation/v1"
@@ -56,6 +57,24 @@ func (h *holder) publish(server *healthv1.Server) {
 	for _, feed := range h.feeds {
 		feed <- &healthv1.WatchResponse{Candidates: []*healthv1.Candidate{{Server: server, Session: true, Offered: true}}, Synced: true, Leading: true}
 	}
+}
+
+// endMatches makes every Allocated server Ready again.
+func (h *holder) endMatches() {
+	var freed []*healthv1.Server
+	h.mu.Lock()
+	for name, server := range h.servers {
+		if server.State == names.Allocated {
+			server = proto.CloneOf(server)
+			server.State, server.Version, server.Ledger.Released = names.Ready, server.Version+1, server.Ledger.Allocations
+			h.servers[name], freed = server, append(freed, server)
+		}
+	}
+	h.mu.Unlock()
+	for _, server := range freed {
+		h.publish(server)
+	}
+	synctest.Wait()
 }
 
 // counts lists how many allocations each used server has had.

@@ -88,10 +88,19 @@ func (e *Engine) choose(s *search, now time.Time) (*pool.Ticket, pool.Miss) {
 			return e.pool.Repeat(s.query, target), pool.Miss{}
 		}
 	}
+	others := 0
 	if e.claims.Shared() {
-		return e.pool.Take(s.query, runnersUp, now)
+		others = runnersUp
 	}
-	return e.pool.Take(s.query, 0, now)
+	ticket, miss := e.pool.Take(s.query, others, now)
+	switch {
+	case ticket != nil:
+	case now.Sub(s.arrived) < s.Wait() || e.isBlind(miss, now):
+		s.query.MissedAt = time.Time{}
+	case s.query.MissedAt.IsZero():
+		s.query.MissedAt = now
+	}
+	return ticket, miss
 }
 
 // await returns the waiter's ticket, or nil if it is time to look again.

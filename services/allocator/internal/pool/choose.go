@@ -58,7 +58,7 @@ func (p *Pool) choose(q *Query, now time.Time) (choice, Miss) {
 		}
 	}
 	for e := range p.inFlight {
-		if miss.Undecided = e.indexed.offered && (q.accepts(e.stored) || q.accepts(e.indexed.server)); miss.Undecided {
+		if miss.Undecided = q.dependsOn(e); miss.Undecided {
 			break
 		}
 	}

@@ -43,11 +43,20 @@ type entry struct {
 	revision uint64
 	// pending are this allocator's allocations that health has not yet answered, oldest first.
 	pending []*Ticket
+	// promises are the allocations that a forecast has counted on and that are not yet stored, oldest first. One
+	// outlives a ticket that fails, since the next request then takes the same place.
+	promises []promise
 	// indexed is what the views hold.
 	indexed standing
 	// contestedUntil is set while an allocation that this allocator cannot follow is probably taking the server.
 	contestedUntil time.Time
 	gone           bool
+}
+
+// promise says since when a server's count of allocations has been expected to reach a number.
+type promise struct {
+	allocations uint64
+	since       time.Time
 }
 
 // standing is what decides a server's place in the views.
@@ -193,6 +202,7 @@ func allocations(s *healthv1.Server) uint64 { return s.GetLedger().GetAllocation
 
 // refresh works out the forecast again, and moves the server to its place.
 func (p *Pool) refresh(e *entry) {
+	e.promises = slices.DeleteFunc(e.promises, func(open promise) bool { return open.allocations <= allocations(e.stored) })
 	r := e.decisiveReport()
 	next := standing{server: e.stored, offered: r.offered && !e.gone, draining: r.draining, awaiting: r.awaiting && !e.gone}
 	for _, ticket := range e.pending {

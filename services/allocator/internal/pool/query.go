@@ -3,6 +3,7 @@ package pool
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -19,6 +20,10 @@ type Priority struct {
 
 // Query is one request's search. It remembers which servers have refused it.
 type Query struct {
+	// MissedAt, if set, is a moment at which there was no server unless a pending allocation failed. Places promised
+	// later no longer leave a miss undecided: while servers keep coming back, some always are.
+	MissedAt time.Time
+
 	namespace  string
 	allocation *healthv1.Allocation
 	selectors  []selector
@@ -95,6 +100,14 @@ func (q *Query) firstMatch(server *healthv1.Server) int {
 
 func (q *Query) accepts(server *healthv1.Server) bool {
 	return server.Namespace == q.namespace && q.firstMatch(server) >= 0 && lifecycle.Fits(q.allocation, server)
+}
+
+// dependsOn reports whether the query's miss could be undone by the failure of an allocation pending on a server.
+func (q *Query) dependsOn(e *entry) bool {
+	if !q.MissedAt.IsZero() && (len(e.promises) == 0 || e.promises[0].since.After(q.MissedAt)) {
+		return false
+	}
+	return e.indexed.offered && (q.accepts(e.stored) || q.accepts(e.indexed.server))
 }
 
 func (q *Query) wasRefusedBy(e *entry) bool {

@@ -41,7 +41,7 @@ func (p *Pool) Take(q *Query, runnersUp int, now time.Time) (*Ticket, Miss) {
 	// A server that only the forecast makes Allocated may be reached by this request first.
 	t := &Ticket{Allocation: q.upTo(max(c.selector, q.firstMatch(e.stored))), query: q}
 	wasReady := e.indexed.server.State == names.Ready
-	p.attach(t, e)
+	p.attach(t, e, now)
 
 	// If the same request would prefer this server afterwards too, racing requests belong on it together.
 	next := q.firstMatch(e.indexed.server)
@@ -78,7 +78,7 @@ func (p *Pool) Redirect(t *Ticket, won int, now time.Time) {
 	}
 	p.Release(t)
 	if won >= 0 {
-		p.attach(t, t.claimable[won])
+		p.attach(t, t.claimable[won], now)
 		t.Target = t.Claimable[won]
 	}
 }
@@ -136,7 +136,7 @@ func (p *Pool) Release(t *Ticket) {
 	}
 }
 
-func (p *Pool) attach(t *Ticket, e *entry) {
+func (p *Pool) attach(t *Ticket, e *entry, now time.Time) {
 	t.Target, t.entry, t.presumedApplied = targetOf(e.stored), e, false
 	if !p.holds(e) {
 		return
@@ -145,6 +145,13 @@ func (p *Pool) attach(t *Ticket, e *entry) {
 	p.inFlight[e] = struct{}{}
 	next := e.indexed
 	next.server = forecast(next.server, t.Allocation)
+	promised := allocations(e.stored)
+	if len(e.promises) > 0 {
+		promised = e.promises[len(e.promises)-1].allocations
+	}
+	if expected := allocations(next.server); expected > promised {
+		e.promises = append(e.promises, promise{expected, now})
+	}
 	p.reindex(e, next)
 }
 

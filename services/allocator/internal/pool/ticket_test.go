@@ -76,6 +76,32 @@ func TestAMissIsUndecidedWhileTheLastServerIsBeingTaken(t *testing.T) {
 	assert.Equal(t, "s1", mustTake(t, p, whole("2")).Name)
 }
 
+func TestAMissWaitsOnlyForThePlacesThatWerePromisedBeforeIt(t *testing.T) {
+	s := server("s1", names.Ready, 0, 1)
+	p, q, later := offering(s), whole("waiting"), now.Add(time.Second)
+	undecided := func() bool {
+		ticket, miss := p.Take(q, 0, later)
+		require.Nil(t, ticket)
+		return miss.Undecided
+	}
+	failing := mustTake(t, p, whole("1"))
+	q.MissedAt = now
+	assert.True(t, undecided())
+
+	p.Release(failing)
+	heir, _ := p.Take(whole("2"), 0, later)
+	assert.True(t, undecided(), "the place has still not been given")
+
+	stored := lifecycle.Step(s, lifecycle.Allocate{Allocation: heir.Allocation}, later).Server
+	stored.Version++
+	p.Settle(heir, &healthv1.AllocateResponse{Server: stored})
+	back := lifecycle.Copy(stored)
+	back.State, back.Version = names.Ready, stored.Version+1
+	p.Report("h", &healthv1.Candidate{Server: back, Offered: true})
+	p.Take(whole("3"), 0, later)
+	assert.False(t, undecided())
+}
+
 func TestAServerClaimedElsewhereIsAskedLastAndWithoutALock(t *testing.T) {
 	p := offering(server("s1", names.Ready, 0, 1), server("s2", names.Ready, 0, 1), server("s3", names.Ready, 0, 1))
 	ticket := mustTake(t, p, whole("1"))
