@@ -118,6 +118,9 @@ func (r *Router) visit(ctx context.Context, t *tour, clusters []*policy, wait ti
 			return nil, nil, status.FromContextError(ctx.Err()).Err()
 		case reason == failure.OutcomeUnknown && isLocal(next):
 			return nil, nil, err
+		case reason == failure.NotReady && isLocal(next) && t.followed:
+			// The key may stand for a server here, and the next cluster would give a second one.
+			return nil, nil, err
 		case reason.IsNoCapacity() && full == nil:
 			full = next
 		}
@@ -158,6 +161,10 @@ func (r *Router) try(ctx context.Context, t *tour, p *policy, wait time.Duration
 		// Writing a policy must not be a way into another namespace. Another cluster checks the policy's certificate.
 		if err := t.MayUse(ctx, leg.Namespace); err != nil {
 			return nil, err
+		}
+		// The wait for health is cut short, not the context: a write that has started must be seen to its end.
+		if deadline, ok := ctx.Deadline(); ok && othersLeft && !t.followed {
+			leg.Patience = time.Until(deadline) / 2
 		}
 		return r.local(ctx, leg)
 	}

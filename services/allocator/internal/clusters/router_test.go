@@ -3,6 +3,8 @@ package clusters
 import (
 	"context"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -49,4 +51,36 @@ func TestAPolicyLeadsOnlyToLocalNamespacesThatTheCallerMayUse(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, allowed, served)
 	}
+}
+
+func TestThisClusterLeavesTimeForTheNextUnlessTheKeyStandsForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var patience []time.Duration
+		blind := false
+		router := NewRouter(nil, nil, claims.NewMemory(), func(ctx context.Context, r request.Request) (*allocation.AllocationResponse, error) {
+			if patience = append(patience, r.Patience); blind && r.Namespace == "first" {
+				return nil, failure.New(failure.NotReady, "health is away")
+			}
+			return nameAfterNamespace(ctx, r)
+		}, Timeouts{})
+		ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
+		defer cancel()
+		visit := func(key string) (string, error) {
+			asked := request.Request{Namespace: "own"}
+			asked.Spec.RequestKey, asked.Admit, patience = key, func(context.Context, string) error { return nil }, nil
+			return visitLocally(ctx, router, asked, "first", "second")
+		}
+		_, err := visit("served")
+		require.NoError(t, err)
+
+		blind = true
+		served, err := visit("new")
+		require.NoError(t, err)
+		assert.Equal(t, "second", served)
+		assert.Equal(t, []time.Duration{2 * time.Second, 0}, patience)
+
+		_, err = visit("served")
+		assert.Equal(t, failure.NotReady, failure.ReasonOf(err))
+		assert.Equal(t, []time.Duration{0}, patience)
+	})
 }

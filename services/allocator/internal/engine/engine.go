@@ -83,6 +83,8 @@ type search struct {
 	query      *pool.Query
 	arrived    time.Time
 	asked      int
+	// verdict is Limits.Verdict, or the request's own patience if that is less.
+	verdict time.Duration
 
 	// The rest is for a request with a key.
 
@@ -99,7 +101,10 @@ func (s *search) keyed() bool { return s.digest != "" }
 
 // Allocate returns the server as the allocation left it, once that is stored.
 func (e *Engine) Allocate(ctx context.Context, r request.Request) (*healthv1.Server, error) {
-	s := &search{Request: r, arrived: time.Now()}
+	s := &search{Request: r, arrived: time.Now(), verdict: e.limits.Verdict}
+	if r.Patience > 0 {
+		s.verdict = min(s.verdict, r.Patience)
+	}
 	s.id, s.digest = r.Identity()
 	s.query = r.Query(s.id, s.digest)
 	if r.DryRun {
@@ -172,7 +177,7 @@ func (e *Engine) reserve(ctx context.Context, s *search) (*pool.Ticket, error) {
 }
 
 func (e *Engine) preview(ctx context.Context, s *search) (*healthv1.Server, error) {
-	if err := e.awaitLeader(ctx); err != nil {
+	if err := e.awaitLeader(ctx, s.verdict); err != nil {
 		return nil, err
 	}
 	e.mu.Lock()

@@ -167,3 +167,16 @@ func TestAnOverloadedFleetRefusesPromptlyThoughItsServersKeepComingBack(t *testi
 		assert.EqualValues(t, reasons[failure.AllBusy], now.Demands[0].Missed)
 	})
 }
+
+func TestARequestWithOtherClustersToTryWaitsLessForHealth(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		for _, spec := range []string{"", "requestKey: k"} {
+			asked := r.request(spec)
+			asked.Patience = time.Second
+			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+			_, err := r.unconnected().Allocate(ctx, asked)
+			cancel()
+			assert.Equal(t, failure.NotReady, failure.ReasonOf(err))
+		}
+	})
+}

@@ -120,7 +120,7 @@ func (e *Engine) Synced() bool {
 	return e.leader() != nil
 }
 
-func (e *Engine) awaitLeader(ctx context.Context) error {
+func (e *Engine) awaitLeader(ctx context.Context, limit time.Duration) error {
 	var timeout <-chan time.Time
 	for {
 		e.mu.Lock()
@@ -130,7 +130,7 @@ func (e *Engine) awaitLeader(ctx context.Context) error {
 			return nil
 		}
 		if timeout == nil {
-			timeout = time.After(e.limits.Verdict)
+			timeout = time.After(limit)
 		}
 		select {
 		case <-changed:

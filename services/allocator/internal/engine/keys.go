@@ -36,7 +36,7 @@ func parsePin(text string) (p pin, err error) {
 
 // holdKey lets one request with a key proceed at a time, and only once the pool holds every server's receipts.
 func (e *Engine) holdKey(ctx context.Context, s *search) (release func(), err error) {
-	if err := e.awaitLeader(ctx); err != nil {
+	if err := e.awaitLeader(ctx, s.verdict); err != nil {
 		return nil, err
 	}
 	done := make(chan struct{})

@@ -59,9 +59,9 @@ func (e *Engine) takeOrPark(s *search, mayWait bool) (*pool.Ticket, *waiter, err
 	switch {
 	case !patient && !blind && !miss.Undecided:
 		return nil, nil, noCapacity(s, miss)
-	case overdue > e.limits.Verdict && blind:
+	case overdue > s.verdict && blind:
 		return nil, nil, errNotSynced()
-	case overdue > e.limits.Verdict:
+	case overdue > s.verdict:
 		return nil, nil, failure.New(failure.Contention, "every matching server is being taken by another request")
 	case !mayWait:
 		return nil, nil, errWouldWait

@@ -46,6 +46,8 @@ type Request struct {
 	Caller
 	Namespace string
 	Spec      allocationv1.GameServerAllocationSpec
+	// Patience, if positive, shortens the wait to learn whether there is a server.
+	Patience time.Duration
 }
 
 // New defaults a resource, in place, and validates it.
