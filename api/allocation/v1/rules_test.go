@@ -1,6 +1,7 @@
 package v1
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,5 +43,19 @@ func TestAllocationValidationNamesEachField(t *testing.T) {
 			got += err.Field
 		}
 		assert.Equal(t, want, got, spec)
+	}
+}
+
+func TestTheWorkThatOneRequestCanAskForIsLimited(t *testing.T) {
+	for spec, path := range map[string]string{
+		`selectors: [{matchExpressions: [{key: a, operator: NotIn, values: [VALUES]}]}]`: "spec.selectors",
+		`required: {matchExpressions: [{key: a, operator: In, values: [VALUES]}]}`:       "spec.selectors",
+		`lists: {a: {addValues: [VALUES]}}`:                                              "spec.lists",
+		`lists: {a: {deleteValues: [VALUES]}}`:                                           "spec.lists",
+	} {
+		assert.Empty(t, defaulted(t, strings.Replace(spec, "VALUES", strings.Repeat("v,", MaxTerms-1), 1)).Validate(), spec)
+		errs := defaulted(t, strings.Replace(spec, "VALUES", strings.Repeat("v,", MaxTerms), 1)).Validate()
+		require.Len(t, errs, 1, spec)
+		assert.Equal(t, path, errs[0].Field)
 	}
 }

@@ -21,6 +21,9 @@ const (
 	MaxPriorities  = 16
 	MaxKeyBytes    = 256
 	MaxWaitSeconds = 300
+	// MaxTerms bounds the conditions and values in the selectors, and again the actions and their values. Each may be
+	// compared with every server while all other requests wait.
+	MaxTerms = 2048
 )
 
 // Default fills in what was left out, and Selectors from their older form if there are none.
@@ -72,6 +75,13 @@ func (spec *GameServerAllocationSpec) checkLimits(path *field.Path) (errs field.
 	if len(spec.Priorities) > MaxPriorities {
 		errs = append(errs, field.TooMany(path.Child("priorities"), len(spec.Priorities), MaxPriorities))
 	}
+	conditions, actions := spec.countTerms()
+	if conditions > MaxTerms {
+		errs = append(errs, field.Invalid(path.Child("selectors"), conditions, fmt.Sprintf("must hold at most %d conditions and values in all", MaxTerms)))
+	}
+	if actions > MaxTerms {
+		errs = append(errs, field.Invalid(path.Child("lists"), actions, fmt.Sprintf("must hold, with counters, at most %d actions and values in all", MaxTerms)))
+	}
 	if len(spec.RequestKey) > MaxKeyBytes {
 		errs = append(errs, field.TooLong(path.Child("requestKey"), "", MaxKeyBytes))
 	}
@@ -79,6 +89,20 @@ func (spec *GameServerAllocationSpec) checkLimits(path *field.Path) (errs field.
 		errs = append(errs, field.Invalid(path.Child("waitSeconds"), spec.WaitSeconds, fmt.Sprintf("must be at most %d", MaxWaitSeconds)))
 	}
 	return errs
+}
+
+func (spec *GameServerAllocationSpec) countTerms() (conditions, actions int) {
+	for _, s := range spec.Selectors {
+		conditions += len(s.MatchLabels) + len(s.MatchExpressions) + len(s.Counters) + len(s.Lists)
+		for _, expression := range s.MatchExpressions {
+			conditions += len(expression.Values)
+		}
+	}
+	actions = len(spec.Counters) + len(spec.Lists)
+	for _, action := range spec.Lists {
+		actions += len(action.AddValues) + len(action.DeleteValues)
+	}
+	return conditions, actions
 }
 
 func validateEach[T any](items map[string]T, validate func(T, *field.Path) field.ErrorList, path *field.Path) (errs field.ErrorList) {
