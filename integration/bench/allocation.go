@@ -92,8 +92,7 @@ func (b *bench) burst(ctx context.Context) error {
 		}
 		err = b.awaitReady(ctx, g, b.servers)
 		b.record(fmt.Sprintf("scale-up: from 0 to %d Ready", b.servers), time.Since(start).Seconds(), "s")
-		sleep(ctx, settling)
-		return err
+		return errors.Join(err, b.awaitQuiet(ctx))
 	})
 	if err != nil {
 		return err

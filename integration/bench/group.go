@@ -101,8 +101,7 @@ func (b *bench) readyFleets(ctx context.Context, fleets, servers int, options ..
 	if err != nil {
 		return nil, err
 	}
-	defer sleep(ctx, settling)
-	return g, b.awaitReady(ctx, g, servers)
+	return g, errors.Join(b.awaitReady(ctx, g, servers), b.awaitQuiet(ctx))
 }
 
 func (b *bench) awaitReady(ctx context.Context, g *group, servers int) error {

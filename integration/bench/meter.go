@@ -137,6 +137,17 @@ func (b *bench) measure(ctx context.Context, work func() error) (usage, error) {
 	return used, err
 }
 
+// awaitQuiet waits until nothing has been written for a moment, so that one step's Events are not charged to the next.
+func (b *bench) awaitQuiet(ctx context.Context) error {
+	last := -1.0
+	return poll(ctx, settling, "the writes to end", func() (bool, error) {
+		now, err := b.usage(ctx)
+		quiet := now.allWrites() == last
+		last = now.allWrites()
+		return quiet, err
+	})
+}
+
 func (u usage) allWrites() (total float64) {
 	for _, count := range u.writes {
 		total += count
