@@ -35,7 +35,8 @@ func TestFiftyClientsOnThreeAllocatorsTakeEveryServerOnce(t *testing.T) {
 	if testenv.Long() {
 		each = 80
 	}
-	env := testenv.SimulatedAlone(t)
+	// A cluster of its own is thrown away at once, where clearing so many servers would slow the next tests.
+	env := testenv.Private(t, nil, "--nodes=simulated", "--allocators=3", "--redis="+testenv.StartRedis(t).Address)
 	fleet := testenv.Fleet("all", int32(clients*each))
 	env.Create(fleet)
 	// Each step has a wait's whole patience.
