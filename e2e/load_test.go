@@ -4,18 +4,25 @@ package e2e
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"stadion.dev/stadion/api/names"
 )
 
-// load makes a call at a steady rate, and fails the test for each one that fails.
+const shownFailures = 10
+
+// load makes a call at a steady rate, and fails the test if any fails.
 type load struct {
-	calls atomic.Int64
-	stop  func()
+	calls, failures atomic.Int64
+	stop            func()
 }
 
 func startLoad(t *testing.T, perSecond int, call func(ctx context.Context, n int) error) *load {
@@ -25,7 +32,7 @@ func startLoad(t *testing.T, perSecond int, call func(ctx context.Context, n int
 	l.stop = sync.OnceFunc(func() {
 		stopTicking()
 		running.Wait()
-		t.Logf("%d calls", l.calls.Load())
+		t.Logf("%d calls, %d failed", l.calls.Load(), l.failures.Load())
 	})
 	t.Cleanup(l.stop)
 	running.Go(func() {
@@ -39,7 +46,7 @@ func startLoad(t *testing.T, perSecond int, call func(ctx context.Context, n int
 			running.Go(func() {
 				ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 				defer cancel()
-				if err := call(ctx, n); err != nil {
+				if err := call(ctx, n); err != nil && l.failures.Add(1) <= shownFailures {
 					t.Errorf("%s: %v", time.Now().Format(time.TimeOnly), err)
 				}
 				l.calls.Add(1)
@@ -62,6 +69,12 @@ func (c *cluster) startAllocating(t *testing.T, namespace string, perSecond int)
 		m, err := routes[n%len(routes)](ctx, namespace)
 		if err != nil {
 			return err
+		}
+		// A Ready that is said before the game has heard of its allocation does not undo it.
+		for heard := ""; !strings.Contains(heard, names.Allocated); {
+			if heard, err = exchange(m.address, "GAMESERVER"); err != nil || ctx.Err() != nil {
+				return fmt.Errorf("%s did not hear of its allocation: %w", m.name, errors.Join(err, ctx.Err()))
+			}
 		}
 		return m.ask("READY")
 	})

@@ -124,7 +124,7 @@ func (s *Service) listen() ([]task, error) {
 		internal.Close()
 		return nil, fmt.Errorf("--webhook-address: %w", err)
 	}
-	webhooks := newHTTPServer(s.Webhooks)
+	webhooks := newHTTPServer(closeWhenDraining(s.Webhooks, s.draining))
 	webhooks.TLSConfig = s.Certificate.TLSConfig()
 	webhooks.TLSConfig.ClientAuth = tls.RequestClientCert
 	return []task{
@@ -135,6 +135,19 @@ func (s *Service) listen() ([]task, error) {
 			}
 		}),
 	}, nil
+}
+
+// closeWhenDraining moves each caller to another replica between two of its requests. The API server would otherwise
+// keep its connection to the end, and it cannot repeat a proxied request that crosses the close.
+func closeWhenDraining(next http.Handler, draining <-chan struct{}) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		select {
+		case <-draining:
+			w.Header().Set("Connection", "close")
+		default:
+		}
+		next.ServeHTTP(w, request)
+	})
 }
 
 // Door joins a server's two halves into a function for Serve. Shutdown's context ends after ten seconds.
