@@ -56,7 +56,7 @@ type Engine struct {
 }
 
 // New returns an engine that knows no server until it follows a replica of health. Once stopping is closed, requests
-// no longer wait.
+// no longer wait for a server to become free.
 func New(store claims.Store, board *demand.Board, limits Limits, stopping <-chan struct{}) *Engine {
 	return &Engine{
 		limits: limits, claims: store, demand: board, stopping: stopping, pool: pool.New(),

@@ -136,8 +136,6 @@ func (e *Engine) awaitLeader(ctx context.Context, limit time.Duration) error {
 		case <-changed:
 		case <-ctx.Done():
 			return status.FromContextError(ctx.Err()).Err()
-		case <-e.stopping:
-			return errStopping()
 		case <-timeout:
 			return errNotSynced()
 		}

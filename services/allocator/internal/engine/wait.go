@@ -65,7 +65,8 @@ func (e *Engine) takeOrPark(s *search, mayWait bool) (*pool.Ticket, *waiter, err
 		return nil, nil, failure.New(failure.Contention, "every matching server is being taken by another request")
 	case !mayWait:
 		return nil, nil, errWouldWait
-	case (patient || blind) && e.isStopping():
+	case patient && e.isStopping():
+		// The shorter wait for a lost feed goes on: an upgrade stops health and the allocators at the same time.
 		return nil, nil, errStopping()
 	case patient && e.waiters >= e.limits.Waiters:
 		return nil, nil, failure.New(failure.Overloaded, "%d requests are already waiting for a server on this allocator", e.waiters)
