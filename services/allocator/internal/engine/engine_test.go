@@ -180,3 +180,15 @@ func TestARequestWithOtherClustersToTryWaitsLessForHealth(t *testing.T) {
 		}
 	})
 }
+
+func TestAStoppingAllocatorStillWaitsForALostFeed(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.add(2, 0)
+		e := r.unconnected()
+		close(r.stopping)
+		plain, keyed := r.start(t.Context(), e, ""), r.start(t.Context(), e, "requestKey: k")
+		go e.Follow(t.Context(), "health", r.holder)
+		assert.NoError(t, <-plain)
+		assert.NoError(t, <-keyed)
+	})
+}
