@@ -90,7 +90,7 @@ func startShared(redis *Redis, args ...string) (*Cluster, error) {
 func Main(m *testing.M) {
 	ctrllog.SetLogger(logr.Discard())
 	// The tests mostly wait, so more can run at once than there are cores.
-	_ = flag.Set("test.parallel", "8")
+	_ = flag.Set("test.parallel", "5")
 	code := m.Run()
 	for _, c := range shared {
 		c.stop(code != 0)
