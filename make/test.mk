@@ -7,7 +7,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 .PHONY: test test-unit test-integration test-long lint check-gen
 test: test-unit test-integration ## Run the unit and integration tests, installing what they need
 
-test-unit: chromium $(HELM_TOOL) ## Run the tests that need no cluster
+test-unit: chromium redis $(HELM_TOOL) ## Run the tests that need no cluster
 	go test $(TEST_FLAGS) $$(go list $(PACKAGES) | grep -vE '/integration(/chaos)?$$')
 
 # Redis comes from the PATH, conda-forge or the system's packages, whichever is there first.
