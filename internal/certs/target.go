@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,8 +14,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// maxBundle is the most certificates of earlier CAs that a bundle keeps.
-const maxBundle = 4
+const (
+	// maxBundle is the most certificates of earlier CAs that a bundle keeps.
+	maxBundle = 4
+
+	rewriteAfter        = 300 * time.Millisecond
+	publishedAnnotation = "stadion.dev/ca-published-in"
+)
 
 // Target is an object that tells clients which CA to trust.
 type Target struct {
@@ -84,9 +90,30 @@ func (t Target) publish(ctx context.Context, c client.Client, roots []*x509.Cert
 	case err != nil:
 		return client.IgnoreNotFound(err)
 	case t.fill(object, roots, alone):
-		return c.Update(ctx, object)
+		if err := c.Update(ctx, object); err != nil || t.list == "" {
+			return err
+		}
+		return writeAgain(ctx, c, object)
 	}
 	return nil
+}
+
+// writeAgain follows a change to a webhook configuration with another. An API server that is admitting a request while
+// the first arrives can put the earlier version back in its cache, and keeps that until the next change.
+func writeAgain(ctx context.Context, c client.Client, configuration *unstructured.Unstructured) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(rewriteAfter):
+	}
+	err := unstructured.SetNestedField(configuration.Object, configuration.GetResourceVersion(), "metadata", "annotations", publishedAnnotation)
+	if err == nil {
+		err = c.Update(ctx, configuration)
+	}
+	if apierrors.IsConflict(err) {
+		return nil // Another's change serves as well.
+	}
+	return err
 }
 
 // fill reports whether it changed the object.
