@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/internal/follow"
 	"stadion.dev/stadion/services/health/internal/holder"
 	"stadion.dev/stadion/services/health/internal/world"
 )
@@ -31,7 +32,7 @@ func New(world *world.World) *Feed {
 }
 
 type subscriber struct {
-	wake chan struct{}
+	wake follow.Signal
 	// dirty is guarded by the feed's lock.
 	dirty map[*holder.Held]struct{}
 	// told belongs to the subscriber's own goroutine.
@@ -44,7 +45,7 @@ func (f *Feed) Touch(h *holder.Held) {
 	defer f.mu.Unlock()
 	for s := range f.subscribers {
 		s.dirty[h] = struct{}{}
-		s.signal()
+		s.wake.Raise()
 	}
 }
 
@@ -54,20 +55,13 @@ func (f *Feed) Lead() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for s := range f.subscribers {
-		s.signal()
-	}
-}
-
-func (s *subscriber) signal() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
+		s.wake.Raise()
 	}
 }
 
 // Stream sends all that this replica reports, and then changes, until ctx ends.
 func (f *Feed) Stream(ctx context.Context, all func() []*holder.Held, send func(*healthv1.WatchResponse) error) error {
-	s := &subscriber{wake: make(chan struct{}, 1), dirty: map[*holder.Held]struct{}{}, told: map[*holder.Held]standing{}}
+	s := &subscriber{wake: follow.NewSignal(), dirty: map[*holder.Held]struct{}{}, told: map[*holder.Held]standing{}}
 	f.mu.Lock()
 	f.subscribers[s] = struct{}{}
 	f.mu.Unlock()

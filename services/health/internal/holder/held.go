@@ -16,6 +16,7 @@ import (
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/internal/follow"
 	"stadion.dev/stadion/internal/lifecycle"
 	"stadion.dev/stadion/internal/stored"
 )
@@ -44,7 +45,7 @@ type Held struct {
 
 	queue []*request
 	// wake is set while a writer runs.
-	wake chan struct{}
+	wake follow.Signal
 
 	// These belong to whichever writer is running.
 	lastWrite time.Time
@@ -98,14 +99,11 @@ func (h *Held) enqueue(requests ...*request) error {
 	}
 	h.queue = append(h.queue, requests...)
 	if h.wake == nil {
-		h.wake = make(chan struct{}, 1)
+		h.wake = follow.NewSignal()
 		go (&writer{Held: h, wake: h.wake}).run()
 		return nil
 	}
-	select {
-	case h.wake <- struct{}{}:
-	default:
-	}
+	h.wake.Raise()
 	return nil
 }
 

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +18,7 @@ import (
 	"stadion.dev/stadion/api/names"
 	"stadion.dev/stadion/services/health/internal/pods"
 	"stadion.dev/stadion/services/health/internal/ports"
+	"stadion.dev/stadion/services/health/internal/store"
 )
 
 // Maker is safe for concurrent use.
@@ -77,7 +77,7 @@ func isRefusal(err error) bool {
 	passing := strings.Contains(err.Error(), `serviceaccount "default" not found`) || strings.Contains(err.Error(), "status unknown for quota") ||
 		// Our own rights are gone while Stadion is being reinstalled.
 		strings.Contains(err.Error(), `cannot create resource "pods"`)
-	return !passing && (apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err))
+	return !passing && store.IsRefusal(err)
 }
 
 func (m *Maker) cluster(ctx context.Context, namespace string) (pods.Cluster, error) {

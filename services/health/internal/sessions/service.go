@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/internal/follow"
 	"stadion.dev/stadion/internal/identity"
 	"stadion.dev/stadion/services/health/internal/holder"
 	"stadion.dev/stadion/services/health/internal/observe"
@@ -45,7 +46,7 @@ func (s *Service) Connect(stream stream) error {
 	}
 	ctx, end := context.WithCancelCause(stream.Context())
 	defer end(nil)
-	out := &outbox{end: end, wake: make(chan struct{}, 1)}
+	out := &outbox{end: end, wake: follow.NewSignal()}
 	link := h.Attach(out)
 	defer link.Detach()
 	s.Touch(h)
@@ -116,7 +117,7 @@ func statusOf(cause error) error {
 // outbox lets the holder send without waiting for the network.
 type outbox struct {
 	end  context.CancelCauseFunc
-	wake chan struct{}
+	wake follow.Signal
 
 	mu     sync.Mutex
 	unsent []*healthv1.ConnectResponse
@@ -132,10 +133,7 @@ func (o *outbox) Send(message *healthv1.ConnectResponse) {
 		return
 	}
 	o.unsent = append(o.unsent, message)
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
+	o.wake.Raise()
 }
 
 func (o *outbox) Close(cause error) { o.end(cause) }
