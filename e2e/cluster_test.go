@@ -28,11 +28,13 @@ const (
 	ownLabel = "stadion.dev/e2e"
 	patience = 5 * time.Minute
 	pollTime = 250 * time.Millisecond
+	// listPollTime is for checks that list a whole Fleet, which would take the CPU that its Pods need to start.
+	listPollTime = time.Second
 )
 
 type cluster struct {
 	client.Client
-	// held are matches that run from the upgrade to the purge.
+	// held are matches that run until the purge.
 	held []match
 }
 

@@ -82,11 +82,11 @@ func (c *cluster) servers(ctx context.Context, namespace, state string) ([]agone
 
 func (c *cluster) awaitServers(t *testing.T, namespace, state string, count int) {
 	t.Helper()
-	eventually(t, func(ct *assert.CollectT) {
+	require.EventuallyWithT(t, func(ct *assert.CollectT) {
 		servers, err := c.servers(t.Context(), namespace, state)
 		require.NoError(ct, err)
 		assert.Equal(ct, count, len(servers), "%s servers", state)
-	})
+	}, patience, listPollTime)
 }
 
 // match is an allocated server, as its players know it.
@@ -209,16 +209,38 @@ func (m match) tell(t *testing.T, command string) {
 	require.NoError(t, m.ask(command), "telling %s %s", m.name, command)
 }
 
-// requireManaged checks that what the game says through its SDK is stored.
-func (c *cluster) requireManaged(t *testing.T, m match) {
+// requireManaged checks that what each game says through its SDK is stored.
+func (c *cluster) requireManaged(t *testing.T, matches ...match) {
 	t.Helper()
 	value := strconv.FormatInt(time.Now().UnixNano(), 36)
-	m.tell(t, "LABEL round "+value)
-	eventually(t, func(ct *assert.CollectT) {
-		server := m.server()
-		require.NoError(ct, c.Get(t.Context(), client.ObjectKeyFromObject(server), server))
-		assert.Equal(ct, value, server.Labels[names.SDKPrefix+"round"])
-	})
+	for _, m := range matches {
+		m.tell(t, "LABEL round "+value)
+	}
+	for _, m := range matches {
+		eventually(t, func(ct *assert.CollectT) {
+			server := m.server()
+			require.NoError(ct, c.Get(t.Context(), client.ObjectKeyFromObject(server), server))
+			assert.Equal(ct, value, server.Labels[names.SDKPrefix+"round"], m.name)
+		})
+	}
+}
+
+// hold starts a Fleet in a new namespace, and matches on it that are to outlive whatever follows.
+func (c *cluster) hold(t *testing.T, matches, idle int) (namespace string) {
+	namespace = c.namespace(t)
+	c.startFleet(t, namespace, game{replicas: matches + idle})
+	allocate := c.overGRPC(t)
+	for range matches {
+		c.held = append(c.held, c.begin(t, allocate, namespace))
+	}
+	return namespace
+}
+
+func (c *cluster) requireHeld(t *testing.T) {
+	t.Helper()
+	for _, m := range c.held {
+		c.requireUndisturbed(t, m)
+	}
 }
 
 // requireUndisturbed checks that a match goes on in the very containers in which it began.

@@ -80,7 +80,7 @@ func (c *cluster) awaitNoPrograms(t *testing.T) {
 	}
 }
 
-func testInstall(t *testing.T, c *cluster) {
+func installUmbrella(t *testing.T, c *cluster) {
 	require.NoError(t, client.IgnoreAlreadyExists(c.Create(t.Context(), &corev1.Namespace{ObjectMeta: meta("", system)})))
 	restrict(t, system)
 	helm(t, "install", umbrella("..", *tag)...)
@@ -103,11 +103,12 @@ func testNoDrift(t *testing.T, c *cluster) {
 }
 
 func testUninstall(t *testing.T, c *cluster) {
+	if len(c.held) == 0 {
+		c.hold(t, survivors, 1)
+	}
 	helm(t, "uninstall", "stadion")
 	c.awaitNoPrograms(t)
-	for _, m := range c.held {
-		c.requireUndisturbed(t, m)
-	}
+	c.requireHeld(t)
 	helm(t, "install", umbrella("..", *tag)...)
 	c.requireInService(t)
 }
@@ -115,35 +116,44 @@ func testUninstall(t *testing.T, c *cluster) {
 // requireInService checks that the held matches are managed, and that one more can be played.
 func (c *cluster) requireInService(t *testing.T) {
 	c.awaitPrograms(t)
-	for _, m := range c.held {
-		c.requireManaged(t, m)
-		c.requireUndisturbed(t, m)
-	}
+	c.requireManaged(t, c.held...)
+	c.requireHeld(t)
 	m := c.begin(t, c.overKubernetes, c.held[0].namespace)
 	m.tell(t, "EXIT")
 	c.requireEnding(t, m, names.CauseSDKShutdown)
 }
 
-func testSeparateReleases(t *testing.T, c *cluster) {
-	helm(t, "uninstall", "stadion")
-	c.awaitNoPrograms(t)
+// TestSeparateReleases installs each chart of the previous version as a release of its own, and upgrades them one by
+// one around a match.
+func TestSeparateReleases(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	c := emptyCluster(t)
 	charts := []string{"crds", "sidecar", "health", "fleet", "allocator", "autoscaler", "ping"}
-	for _, verb := range []string{"install", "upgrade"} {
+	release := func(tree, tag string) {
 		for _, chart := range charts {
-			// What an uninstall kept still bears the umbrella's name.
-			args := append([]string{chart, "../charts/" + chart, "--take-ownership"}, imageFlags(*tag)...)
+			args := append([]string{chart, filepath.Join(tree, "charts", chart), "--install", "--create-namespace"}, imageFlags(tag)...)
 			for _, value := range settings()[chart] {
 				args = append(args, "--set="+value)
 			}
-			helm(t, verb, args...)
+			helm(t, "upgrade", args...)
 		}
 	}
+	release(*previousTree, *previousTag)
+	c.hold(t, 1, 1)
+	release("..", *tag)
 	c.requireInService(t)
 	helm(t, "uninstall", charts...)
-	c.awaitNoPrograms(t)
+	c.purge(t)
 }
 
-func testManifestInstall(t *testing.T, c *cluster) {
+// TestManifest installs deploy/install.yaml with a plain, client-side apply.
+func TestManifest(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	c := emptyCluster(t)
 	text, err := os.ReadFile("../deploy/install.yaml")
 	require.NoError(t, err)
 	manifest := ownImage.ReplaceAllString(string(text), *registry+"/$1:"+*tag)
@@ -152,20 +162,22 @@ func testManifestInstall(t *testing.T, c *cluster) {
 		manifest = bundledRedisImage.ReplaceAllString(manifest, *redisImage)
 	}
 	feed(t, manifest, "kubectl", "apply", "--filename=-")
+	c.awaitPrograms(t)
+	c.hold(t, 1, 1)
 	c.requireInService(t)
+	feed(t, manifest, "kubectl", "diff", "--filename=-")
 
 	// The way to uninstall that docs/install.md gives.
 	run(t, "kubectl", "delete", "--filename=../deploy/install.yaml", "--selector=app.kubernetes.io/part-of=stadion")
-	c.awaitNoPrograms(t)
+	c.purge(t)
 }
 
-func testPurge(t *testing.T, c *cluster) {
-	run(t, *helmProgram, "uninstall", "stadion", "--namespace", system, "--ignore-not-found", "--wait")
+// purge follows an uninstall. It checks that the held matches last until the purge, and that this leaves nothing.
+func (c *cluster) purge(t *testing.T) {
+	c.awaitNoPrograms(t)
 	plan := run(t, *cliProgram, "purge", "--dry-run")
 	assert.Contains(t, plan, "delete CustomResourceDefinition gameservers.agones.dev")
-	for _, m := range c.held {
-		c.requireUndisturbed(t, m)
-	}
+	c.requireHeld(t)
 
 	run(t, *cliProgram, "purge", "--yes", "--timeout=2m")
 	assert.False(t, c.exists(t, gameServerCRD()))

@@ -6,6 +6,7 @@ package e2e
 
 import (
 	"flag"
+	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -19,40 +20,48 @@ var (
 	previousTree = flag.String("previous-tree", "..", "a checkout of the version to upgrade from")
 	previousTag  = flag.String("previous-tag", "e2e", "the tag of that version's images")
 	redisImage   = flag.String("redis-image", "", "an image to use in place of the chart's Redis")
-	matchCount   = flag.Int("matches", 10, "Allocated servers during the upgrade and the uninstall")
-	idleCount    = flag.Int("idle", 12, "Ready servers during the upgrade")
+	matchCount   = flag.Int("matches", 0, "Allocated servers during the upgrade (default 100, or 10 with -test.short)")
+	idleCount    = flag.Int("idle", 0, "Ready servers during the upgrade (default 50, or 12 with -test.short)")
 )
 
-// TestRealCluster is one life of an installation, so its stages run in order. -short leaves out the slow ones.
-func TestRealCluster(t *testing.T) {
-	c := connect(t)
-	require.False(t, c.exists(t, gameServerCRD()), "this test ends by purging the cluster, so it refuses one that has Stadion or Agones")
-
-	stages := []struct {
+// TestUmbrella is one life of an installation, from `helm install` to a purge. -test.run can pick any of the stages
+// between those, and -test.short leaves out the slow ones.
+func TestUmbrella(t *testing.T) {
+	c := emptyCluster(t)
+	installUmbrella(t, c)
+	for _, stage := range []struct {
 		name string
 		slow bool
 		run  func(*testing.T, *cluster)
 	}{
-		{"one helm install gives a working system", false, testInstall},
 		{"matches", false, testMatches},
 		{"a drain takes idle servers and waits for matches", false, testDrain},
 		{"nothing drifts from the render", false, testNoDrift},
 		{"renewed certificates fail no call", true, testCertificateRenewal},
-		{"a namespace goes while an allocator is down", true, testNamespaceDeletion},
+		{"namespaces go while allocators are down", true, testNamespaceDeletion},
 		{"upgrade and rollback fail no request and restart no match", false, testUpgradeAndRollback},
 		{"matches outlive an uninstall", false, testUninstall},
-		{"each chart installs as a release of its own", true, testSeparateReleases},
-		{"the rendered manifest installs with a plain apply", true, testManifestInstall},
-		{"purge leaves nothing", false, testPurge},
-	}
-	for _, stage := range stages {
+	} {
 		if stage.slow && testing.Short() {
 			continue
 		}
-		// Each stage stands on the last, and a failed cluster is left as it is, to be looked at.
 		if !t.Run(stage.name, func(t *testing.T) { stage.run(t, c) }) {
-			t.Log(run(t, "kubectl", "get", "pods,gameservers", "--all-namespaces"))
 			return
 		}
 	}
+	helm(t, "uninstall", "stadion")
+	c.purge(t)
+}
+
+// emptyCluster connects to a cluster with no installation. A test that fails leaves it as it is, to be looked at.
+func emptyCluster(t *testing.T) *cluster {
+	c := connect(t)
+	require.False(t, c.exists(t, gameServerCRD()), "this test ends by purging the cluster, so it refuses one that has Stadion or Agones")
+	t.Cleanup(func() {
+		if t.Failed() {
+			state, _ := exec.Command("kubectl", "get", "pods,gameservers", "--all-namespaces").CombinedOutput()
+			t.Logf("%s", state)
+		}
+	})
+	return c
 }

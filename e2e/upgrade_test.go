@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -16,28 +18,26 @@ import (
 	"stadion.dev/stadion/api/names"
 )
 
-// testUpgradeAndRollback goes from the previous version to this one and back. -short only upgrades.
+// survivors is how many matches go on from the upgrade to the uninstall.
+const survivors = 10
+
+// testUpgradeAndRollback goes from the previous version to this one and back. -test.short only upgrades.
 func testUpgradeAndRollback(t *testing.T, c *cluster) {
 	removeFleets(t)
+	matches, idle := cmp.Or(*matchCount, survivors), cmp.Or(*idleCount, 12)
 	if !testing.Short() {
+		matches, idle = cmp.Or(*matchCount, 100), cmp.Or(*idleCount, 50)
 		helm(t, "upgrade", umbrella(*previousTree, *previousTag)...)
 		c.awaitPrograms(t)
 	}
-	namespace := c.namespace(t)
-	c.startFleet(t, namespace, game{replicas: *matchCount + *idleCount})
-	allocate := c.overGRPC(t)
-	for range *matchCount {
-		c.held = append(c.held, c.begin(t, allocate, namespace))
-	}
+	namespace := c.hold(t, matches, idle)
 	allocations := c.startAllocating(t, namespace, 5)
 	settle := func(sidecarTag string) {
 		c.awaitPrograms(t)
-		c.awaitIdleSidecars(t, namespace, sidecarTag)
+		c.awaitIdleSidecars(t, namespace, sidecarTag, idle)
 		allocations.await(t, 10)
-		for _, m := range c.held {
-			c.requireManaged(t, m)
-			c.requireUndisturbed(t, m)
-		}
+		c.requireManaged(t, c.held...)
+		c.requireHeld(t)
 	}
 
 	// The variable replaces every service's Pods even where the two versions are one.
@@ -48,11 +48,21 @@ func testUpgradeAndRollback(t *testing.T, c *cluster) {
 		settle(*previousTag)
 	}
 	allocations.stop()
+
+	kept := min(matches, survivors)
+	run(t, "kubectl", "scale", "fleet", fleetName, "--namespace", namespace, "--replicas", strconv.Itoa(kept+1))
+	for _, m := range c.held[kept:] {
+		m.tell(t, "EXIT")
+	}
+	for _, m := range c.held[kept:] {
+		c.awaitGone(t, m.server())
+	}
+	c.held = c.held[:kept]
 }
 
 // awaitIdleSidecars waits until only the held matches have any other sidecar.
-func (c *cluster) awaitIdleSidecars(t *testing.T, namespace, tag string) {
-	eventually(t, func(ct *assert.CollectT) {
+func (c *cluster) awaitIdleSidecars(t *testing.T, namespace, tag string, idle int) {
+	require.EventuallyWithT(t, func(ct *assert.CollectT) {
 		var pods corev1.PodList
 		require.NoError(ct, c.List(t.Context(), &pods, inNamespace(namespace)))
 		held, moved := map[string]bool{}, 0
@@ -64,8 +74,8 @@ func (c *cluster) awaitIdleSidecars(t *testing.T, namespace, tag string) {
 				moved++
 			}
 		}
-		assert.Equal(ct, *idleCount, moved, "idle servers with the sidecar %s", tag)
-	})
+		assert.Equal(ct, idle, moved, "idle servers with the sidecar %s", tag)
+	}, patience, listPollTime)
 }
 
 func testCertificateRenewal(t *testing.T, c *cluster) {
@@ -110,10 +120,36 @@ func testCertificateRenewal(t *testing.T, c *cluster) {
 }
 
 func testNamespaceDeletion(t *testing.T, c *cluster) {
-	namespace := &corev1.Namespace{ObjectMeta: meta("", c.namespace(t))}
-	allocators := c.pods(t, system, client.MatchingLabels{"app.kubernetes.io/name": names.AllocatorService})
+	deleted := func() *corev1.Namespace {
+		namespace := &corev1.Namespace{ObjectMeta: meta("", c.namespace(t))}
+		require.NoError(t, c.Delete(t.Context(), namespace))
+		return namespace
+	}
+	requireGoes := func(namespace *corev1.Namespace) {
+		run(t, "kubectl", "wait", "--for=delete", "namespace/"+namespace.Name, "--timeout=30s")
+	}
+	scale := func(replicas int) {
+		run(t, "kubectl", "scale", "deployment", names.AllocatorService, "--namespace", system, "--replicas", strconv.Itoa(replicas))
+	}
+	requireGoes(deleted())
+
+	selector := client.MatchingLabels{"app.kubernetes.io/name": names.AllocatorService}
+	allocators := c.pods(t, system, selector)
 	require.NoError(t, c.Delete(t.Context(), &allocators[0], client.GracePeriodSeconds(1)))
-	require.NoError(t, c.Delete(t.Context(), namespace))
-	c.awaitGone(t, namespace)
+	requireGoes(deleted())
+
+	// With all down it is held up, until the way out that docs/operating.md gives.
+	scale(0)
+	for _, pod := range c.pods(t, system, selector) {
+		c.awaitGone(t, &pod)
+	}
+	blocked := deleted()
+	run(t, "kubectl", "wait", "--for=condition="+string(corev1.NamespaceDeletionDiscoveryFailure), "namespace/"+blocked.Name, "--timeout=2m")
+	run(t, "kubectl", "delete", "apiservice", "v1.allocation.agones.dev")
+	c.awaitGone(t, blocked)
+
+	scale(len(allocators))
+	helm(t, "upgrade", umbrella("..", *tag)...)
 	c.awaitPrograms(t)
+	run(t, "kubectl", "wait", "--for=condition=Available", "apiservice/v1.allocation.agones.dev", "--timeout=2m")
 }

@@ -34,7 +34,7 @@ e2e: ## Install on the cluster of KUBECONFIG, play matches, upgrade and purge; n
 	$(LOAD) $(E2E)/current/images/stadion-$(NODE_ARCH).tar
 	$(if $(SHORT),,$(LOAD) $(E2E)/previous/dist/images/stadion-$(NODE_ARCH).tar)
 	$(if $(LOCAL_REDIS),$(LOAD) $(E2E)/redis.tar)
-	cd e2e && $(ENTER) $(E2E)/e2e.test -test.v -test.timeout=60m -test.parallel=16 -registry=$(REGISTRY) \
+	cd e2e && $(ENTER) $(E2E)/e2e.test -test.v -test.failfast -test.timeout=60m -test.parallel=16 -registry=$(REGISTRY) \
 		-helm=$(if $(findstring /,$(HELM)),$(abspath $(HELM)),$(HELM)) -stadion=$(CURDIR)/bin/stadion \
 		$(if $(SHORT),-test.short,-previous-tree=$(E2E)/previous -previous-tag=e2e-previous) \
 		$(if $(LOCAL_REDIS),-redis-image=$(REGISTRY)/redis:e2e) $(E2E_FLAGS)
