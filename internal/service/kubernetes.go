@@ -18,6 +18,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"stadion.dev/stadion/api"
+	"stadion.dev/stadion/internal/kube"
 	"stadion.dev/stadion/internal/version"
 )
 
@@ -60,6 +61,15 @@ func newManager(cluster *rest.Config, options Options, namespace string) (manage
 	if caching.DefaultTransform == nil {
 		caching.DefaultTransform = cache.TransformStripManagedFields()
 	}
+	client, err := rest.HTTPClientFor(cluster)
+	if err != nil {
+		return nil, err
+	}
+	servers, err := kube.ServerClient(cluster, client)
+	if err != nil {
+		return nil, err
+	}
+	caching.NewInformer = kube.Informers(servers)
 	return manager.New(cluster, manager.Options{
 		Scheme:                  api.Scheme,
 		Logger:                  ctrllog.Log.V(1), // Its news of starting and stopping is for debugging. Errors still show.

@@ -10,17 +10,15 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"stadion.dev/stadion/api"
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	"stadion.dev/stadion/api/names"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 	"stadion.dev/stadion/internal/admission"
 	"stadion.dev/stadion/internal/identity"
+	"stadion.dev/stadion/internal/kube"
 	"stadion.dev/stadion/internal/service"
 	"stadion.dev/stadion/services/health/internal/feed"
 	"stadion.dev/stadion/services/health/internal/holder"
@@ -66,8 +64,7 @@ func (s *settings) setUp(ctx context.Context, svc *service.Service) error {
 		return errors.New("--session-addresses is required")
 	}
 	manager := svc.Manager
-	rest, err := apiutil.RESTClientForGVK(agonesv1.GroupVersion.WithKind("GameServer"), true, false,
-		manager.GetConfig(), serializer.NewCodecFactory(api.Scheme), manager.GetHTTPClient())
+	rest, err := kube.ServerClient(manager.GetConfig(), manager.GetHTTPClient())
 	if err != nil {
 		return err
 	}
@@ -80,13 +77,13 @@ func (s *settings) setUp(ctx context.Context, svc *service.Service) error {
 			Addresses: s.sessionAddresses, CA: svc.Certificate.CA, Env: maker.TracingEnv(os.Getenv),
 		},
 	}
-	news := &news{feed: feed.New(surroundings), book: podMaker.Book, observer: observer, leading: svc.Leading, synced: make(chan struct{})}
+	news := &news{world: surroundings, feed: feed.New(surroundings), book: podMaker.Book, observer: observer, leading: svc.Leading, synced: make(chan struct{})}
 	news.registry = holder.NewRegistry(gameServers, surroundings, observer, news)
 	news.keeper = &keeper.Keeper{
 		Client: manager.GetClient(), APIReader: svc.Direct, Events: svc.Events,
 		Registry: news.registry, World: surroundings, Store: gameServers, Maker: podMaker, Observer: observer,
 	}
-	if err := news.watch(ctx, svc, surroundings); err != nil {
+	if err := news.watch(ctx, svc); err != nil {
 		return err
 	}
 

@@ -28,6 +28,7 @@ import (
 // news passes each change in the cluster to the parts that it concerns.
 type news struct {
 	registry *holder.Registry
+	world    *world.World
 	feed     *feed.Feed
 	keeper   *keeper.Keeper
 	book     *ports.Book
@@ -44,9 +45,9 @@ func cacheOptions(installNamespace string) cache.Options {
 	return cache.Options{ByObject: byObject}
 }
 
-func (n *news) watch(ctx context.Context, svc *service.Service, surroundings *world.World) error {
+func (n *news) watch(ctx context.Context, svc *service.Service) error {
 	informers := svc.Manager.GetCache()
-	synced, worldErr := surroundings.Watch(ctx, informers, n)
+	synced, worldErr := n.world.Watch(ctx, informers, n)
 	servers, serversErr := kube.Watch(ctx, informers, &agonesv1.GameServer{}, n.registry.Learn)
 	_, budgetsErr := kube.Watch(ctx, informers, &policyv1.PodDisruptionBudget{}, n.budgetChanged)
 	_, accountsErr := informers.GetInformer(ctx, &corev1.ServiceAccount{})
@@ -91,29 +92,29 @@ func (n *news) PodChanged(pod *world.Pod, gone bool) {
 
 func (n *news) NodeChanged(name string) {
 	// A server whose node had no address yet does not name it.
-	n.each(func(s *healthv1.Server) bool { return s.NodeName == name || s.NodeName == "" }, n.revisit)
+	n.each(func(gs *agonesv1.GameServer) bool { return gs.Status.NodeName == name || gs.Status.NodeName == "" }, n.revisit)
 }
 
-func (n *news) OwnerChanged(namespace string) {
-	n.each(func(s *healthv1.Server) bool { return s.Namespace == namespace }, n.feed.Touch)
+func (n *news) OwnerChanged(uid types.UID) {
+	n.each(func(gs *agonesv1.GameServer) bool { return n.world.Owns(uid, gs) }, n.feed.Touch)
 }
 
 // budgetChanged has a budget that somebody deleted or loosened put back. Its status changes with every Pod.
 func (n *news) budgetChanged(budget *policyv1.PodDisruptionBudget, gone bool) {
 	if gone || !maker.IsSound(budget) {
-		n.each(func(s *healthv1.Server) bool { return s.Namespace == budget.Namespace }, n.keeper.Enqueue)
+		n.each(func(gs *agonesv1.GameServer) bool { return gs.Namespace == budget.Namespace }, n.keeper.Enqueue)
 	}
 }
 
 // each does nothing before the start is complete, since all servers are looked at then.
-func (n *news) each(concerns func(*healthv1.Server) bool, tell func(*holder.Held)) {
+func (n *news) each(concerns func(*agonesv1.GameServer) bool, tell func(*holder.Held)) {
 	select {
 	case <-n.synced:
 	default:
 		return
 	}
 	for _, h := range n.registry.All() {
-		if concerns(h.Snapshot().Server) {
+		if concerns(h.Snapshot().Object) {
 			tell(h)
 		}
 	}

@@ -4,6 +4,7 @@ package lenient
 import (
 	"encoding/json"
 
+	fastjson "github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
 )
@@ -11,6 +12,11 @@ import (
 // Decode fills object, whose type must not have an UnmarshalJSON method, and returns "". If data does not fit, it
 // returns the reason, and fills only those top-level fields that do: the metadata, at least.
 func Decode[T any](data []byte, object *T) (reason string) {
+	// This decoder takes a third of the time. Kubernetes' own has the last word on whatever it will not take.
+	if fastjson.Unmarshal(data, object) == nil {
+		return ""
+	}
+	*object = *new(T)
 	err := kjson.UnmarshalCaseSensitivePreserveInts(data, object)
 	if err == nil {
 		return ""

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"sync"
 	"time"
+	"unique"
 
 	"golang.org/x/time/rate"
 
@@ -30,6 +31,8 @@ var ErrQueueFull = errors.New("too many changes are waiting for this server")
 // Held is one server.
 type Held struct {
 	registry *Registry
+	// template keeps alive the copy that store.Normalize shares out.
+	template unique.Handle[string]
 
 	mu      sync.Mutex
 	object  *agonesv1.GameServer

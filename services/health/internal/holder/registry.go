@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unique"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -17,6 +18,7 @@ import (
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/internal/lanes"
 	"stadion.dev/stadion/internal/lifecycle"
 	"stadion.dev/stadion/internal/stored"
 	"stadion.dev/stadion/services/health/internal/observe"
@@ -24,8 +26,12 @@ import (
 	"stadion.dev/stadion/services/health/internal/world"
 )
 
-// maxWrites bounds the writes in flight. The rest wait here, where one whose caller has gone can still be dropped.
-const maxWrites = 128
+// These bound the writes in flight. The rest wait here, where one whose caller has gone can still be dropped. A
+// namespace has a bound of its own, since an admission webhook there may hold each write for seconds.
+const (
+	maxNamespaceWrites = 128
+	maxWrites          = 512
+)
 
 // Listener hears of changes to servers. Its methods must not block.
 type Listener interface {
@@ -42,7 +48,7 @@ type Registry struct {
 	world    *world.World
 	observer *observe.Observer
 	listener Listener
-	slots    chan struct{}
+	slots    *lanes.Lanes
 	stopping atomic.Bool
 
 	mu      sync.RWMutex
@@ -53,7 +59,7 @@ type Registry struct {
 func NewRegistry(store *store.Store, world *world.World, observer *observe.Observer, listener Listener) *Registry {
 	return &Registry{
 		store: store, world: world, observer: observer, listener: listener,
-		slots: make(chan struct{}, maxWrites), servers: map[types.NamespacedName]*Held{},
+		slots: lanes.New(maxNamespaceWrites, maxWrites), servers: map[types.NamespacedName]*Held{},
 	}
 }
 
@@ -62,7 +68,7 @@ func (r *Registry) Learn(gs *agonesv1.GameServer, gone bool) {
 	name := types.NamespacedName{Namespace: gs.Namespace, Name: gs.Name}
 	h := r.Named(name)
 	if h == nil {
-		h = &Held{registry: r, object: gs, server: stored.Read(gs)}
+		h = &Held{registry: r, template: unique.Make(gs.Spec.Template.Raw), object: gs, server: stored.Read(gs)}
 		first := h.server
 		r.mu.Lock()
 		r.servers[name] = h

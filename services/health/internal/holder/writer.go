@@ -45,15 +45,14 @@ type writer struct {
 }
 
 func (w *writer) run() {
-	r := w.registry
+	server := w.Snapshot().Server
 	for w.hasWork() {
-		r.slots <- struct{}{}
-		wait, err := w.turn()
-		<-r.slots
+		var wait time.Duration
+		var err error
+		w.registry.slots.Do(server.Namespace, func() { wait, err = w.turn() })
 
 		wake := w.wake
 		if err != nil {
-			server := w.Snapshot().Server
 			slog.Warn("A change could not be stored, and will be tried again", "namespace", server.Namespace, "server", server.Name, "error", err)
 			wait, wake = w.retryDelay(), nil
 		}

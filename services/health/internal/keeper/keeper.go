@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"stadion.dev/stadion/internal/lanes"
 	"stadion.dev/stadion/services/health/internal/holder"
 	"stadion.dev/stadion/services/health/internal/maker"
 	"stadion.dev/stadion/services/health/internal/observe"
@@ -21,8 +22,9 @@ import (
 )
 
 const (
-	// workers is far below the holder's limit on writes, so that a large scale-up leaves room for allocations.
-	workers = 32
+	// These are far below the holder's limits on writes, so that a large scale-up leaves room for allocations. A
+	// namespace whose Pods hang in admission holds only its own share.
+	namespaceWorkers, workers = 32, 128
 	// patience bounds one look at one server, so that a server that cannot be written holds no worker for long.
 	patience = 20 * time.Second
 	// longestWait bounds how long the queue remembers a server that has gone before its timer.
@@ -66,16 +68,20 @@ func (k *Keeper) Run(ctx context.Context) {
 
 	var running sync.WaitGroup
 	running.Go(func() { k.rollSidecars(ctx) })
-	for range workers {
-		running.Go(func() {
-			for h, done := queue.Get(); !done; h, done = queue.Get() {
-				k.work(ctx, queue, h)
-				queue.Done(h)
-			}
+	context.AfterFunc(ctx, queue.ShutDown)
+	crew := lanes.New(namespaceWorkers, workers)
+	for {
+		h, done := queue.Get()
+		if done {
+			break
+		}
+		running.Add(1)
+		crew.Go(h.Snapshot().Server.Namespace, func() {
+			defer running.Done()
+			k.work(ctx, queue, h)
+			queue.Done(h)
 		})
 	}
-	<-ctx.Done()
-	queue.ShutDown()
 	running.Wait()
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unique"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,10 +49,12 @@ func send(ctx context.Context, request *rest.Request) ([]byte, error) {
 	return result.Raw()
 }
 
-// Normalize makes a GameServer as read fit to be held: defaulted, and without what is never needed.
+// Normalize makes a GameServer as read fit to be held: defaulted, without what is never needed, and sharing its Pod
+// template with the others that have the same.
 func Normalize(gs *agonesv1.GameServer) *agonesv1.GameServer {
 	gs.ManagedFields = nil
 	gs.Default()
+	gs.Spec.Template.Raw = unique.Make(gs.Spec.Template.Raw).Value()
 	return gs
 }
 

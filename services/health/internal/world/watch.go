@@ -38,7 +38,7 @@ func CacheOptions(byObject map[client.Object]cache.ByObject) {
 func (w *World) Watch(ctx context.Context, informers cache.Informers, listener Listener) ([]toolscache.InformerSynced, error) {
 	learnOwner := func(o *owner, gone bool) {
 		if w.setOwner(o, gone) {
-			listener.OwnerChanged(o.Namespace)
+			listener.OwnerChanged(o.UID)
 		}
 	}
 	fleets, fleetsErr := kube.Watch(ctx, informers, ownerKind("Fleet"), learnOwner)

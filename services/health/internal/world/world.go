@@ -61,7 +61,7 @@ type Listener interface {
 	// PodChanged is also called for a Pod that has gone.
 	PodChanged(pod *Pod, gone bool)
 	NodeChanged(name string)
-	OwnerChanged(namespace string)
+	OwnerChanged(uid types.UID)
 }
 
 // World is safe for concurrent use. What it returns must not be changed.
@@ -111,6 +111,14 @@ func (w *World) IsDisowned(gs *agonesv1.GameServer) bool {
 		uid = o.parent
 	}
 	return false
+}
+
+// Owns reports whether a set or Fleet controls a server.
+func (w *World) Owns(uid types.UID, gs *agonesv1.GameServer) bool {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	set := SetOf(gs)
+	return set == uid || w.owners[set] != nil && w.owners[set].parent == uid
 }
 
 // Fleets returns the names of the Fleets, and of the GameServerSets that have none.
