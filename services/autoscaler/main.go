@@ -11,6 +11,7 @@ import (
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
 	"stadion.dev/stadion/api/names"
 	"stadion.dev/stadion/internal/admission"
+	"stadion.dev/stadion/internal/egress"
 	"stadion.dev/stadion/internal/peers"
 	"stadion.dev/stadion/internal/service"
 	"stadion.dev/stadion/services/autoscaler/internal/control"
@@ -47,10 +48,9 @@ func (s *settings) setUp(ctx context.Context, frame *service.Service) error {
 	if err != nil {
 		return err
 	}
-	guard := remote.NewGuard(s.allowLoopback)
-	guard.Confine = s.confine
 	controller, err := control.New(ctx, control.Options{
-		Manager: frame.Manager, Events: frame.Events, Fleet: fleet, Allocators: allocators, Guard: guard,
+		Manager: frame.Manager, Events: frame.Events, Fleet: fleet, Allocators: allocators,
+		Reach: remote.Reach{Guard: egress.NewGuard(s.allowLoopback), Confine: s.confine},
 	})
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ type Options struct {
 	Events     record.EventRecorder
 	Fleet      *peers.Set
 	Allocators *peers.Set
-	Guard      remote.Guard
+	Reach      remote.Reach
 }
 
 // Controller gives a Fleet a turn whenever its situation changes, or its policy asks for one.
@@ -108,7 +108,7 @@ func (c *Controller) takeTurn(ctx context.Context, fleet key) time.Time {
 	situation := c.world.situationOf(fleet)
 	stored, found := c.scalers.Load(fleet)
 	if !found {
-		stored = &scaler{guard: c.options.Guard, report: c.reporter.report, wake: func() { c.turns.Add(fleet) }}
+		stored = &scaler{reach: c.options.Reach, report: c.reporter.report, wake: func() { c.turns.Add(fleet) }}
 		c.scalers.Store(fleet, stored)
 	}
 	next := stored.(*scaler).turn(ctx, situation, time.Now())

@@ -28,7 +28,7 @@ type run struct {
 	size     int32
 }
 
-func newRun(ctx context.Context, a autoscaler, situation situation, guard remote.Guard, wake func()) *run {
+func newRun(ctx context.Context, a autoscaler, situation situation, reach remote.Reach, wake func()) *run {
 	ctx, cancel := context.WithCancel(ctx)
 	interval := time.Duration(a.Spec.Sync.FixedInterval.Seconds) * time.Second
 	return &run{
@@ -37,7 +37,7 @@ func newRun(ctx context.Context, a autoscaler, situation situation, guard remote
 		sizer:      policy.NewSizer(&a.Spec, situation.tally),
 		pollers:    map[*autoscalingv1.SizingPolicy]*remote.Poller{},
 		newPoller: func(spec *autoscalingv1.SizingPolicy) *remote.Poller {
-			return remote.NewPoller(ctx, a.Namespace, spec, guard, interval, wake)
+			return remote.NewPoller(ctx, a.Namespace, spec, reach, interval, wake)
 		},
 		cancel: cancel,
 	}

@@ -24,7 +24,7 @@ const (
 
 // scaler does the autoscaling of one Fleet.
 type scaler struct {
-	guard  remote.Guard
+	reach  remote.Reach
 	report func(autoscaler, outcome)
 	wake   func()
 
@@ -106,7 +106,7 @@ func (s *scaler) startRun(ctx context.Context, owner autoscaler, situation situa
 	}
 	resumed := s.run == nil && situation.tally.DecidedBy.GetUid() == string(owner.UID)
 	s.run.stop()
-	s.run = newRun(ctx, owner, situation, s.guard, s.wake)
+	s.run = newRun(ctx, owner, situation, s.reach, s.wake)
 	if resumed {
 		s.run.sizer.Resume()
 	}

@@ -20,11 +20,11 @@ type callee interface {
 	close()
 }
 
-func newCallee(namespace string, spec *autoscalingv1.SizingPolicy, guard Guard) callee {
+func newCallee(namespace string, spec *autoscalingv1.SizingPolicy, reach Reach) callee {
 	if spec.Type == autoscalingv1.Wasm {
-		return &module{namespace: namespace, spec: spec.Wasm, source: newEndpoint(namespace, spec.Wasm.From.URL, guard)}
+		return &module{namespace: namespace, spec: spec.Wasm, source: newEndpoint(namespace, spec.Wasm.From.URL, reach)}
 	}
-	return webhook{newEndpoint(namespace, spec.Webhook, guard)}
+	return webhook{newEndpoint(namespace, spec.Webhook, reach)}
 }
 
 type webhook struct{ endpoint }

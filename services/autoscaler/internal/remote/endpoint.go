@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
+	"stadion.dev/stadion/internal/egress"
 )
 
 const (
@@ -32,14 +33,14 @@ type endpoint struct {
 	refusal error
 }
 
-func newEndpoint(namespace string, spec *autoscalingv1.Endpoint, guard Guard) endpoint {
+func newEndpoint(namespace string, spec *autoscalingv1.Endpoint, reach Reach) endpoint {
 	// A URL can name any Pod or Service by its IP, so no URL is known to stay within the namespace.
-	if guard.Confine && (spec.URL != nil || namespaceOf(spec.Service) != namespace) {
+	if reach.Confine && (spec.URL != nil || namespaceOf(spec.Service) != namespace) {
 		return endpoint{refusal: fmt.Errorf("this cluster lets an autoscaler call only a service in its own namespace, %q", namespace)}
 	}
 	// There is no proxy, since the guard would then check the proxy's address and not the user's.
 	transport := &http.Transport{
-		DialContext:            guard.DialContext,
+		DialContext:            reach.DialContext,
 		TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout:    requestTimeout,
 		MaxResponseHeaderBytes: maxHeaderBytes,
@@ -110,7 +111,7 @@ func (e endpoint) fetch(ctx context.Context, method string, body []byte, limit i
 
 // describe says what went wrong in words that stay the same from one try to the next, and quote nothing that was read.
 func describe(err error) string {
-	if refused, ok := errors.AsType[refusedError](err); ok {
+	if refused, ok := errors.AsType[egress.RefusedError](err); ok {
 		return refused.Error()
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {

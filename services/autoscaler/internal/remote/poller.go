@@ -29,9 +29,9 @@ type Poller struct {
 }
 
 // NewPoller returns a Poller that works until ctx ends, and calls answered after each answer or failure.
-func NewPoller(ctx context.Context, namespace string, spec *autoscalingv1.SizingPolicy, guard Guard, interval time.Duration, answered func()) *Poller {
+func NewPoller(ctx context.Context, namespace string, spec *autoscalingv1.SizingPolicy, reach Reach, interval time.Duration, answered func()) *Poller {
 	p := &Poller{interval: interval, questions: make(chan Question, 1)}
-	go p.run(ctx, newCallee(namespace, spec, guard), answered)
+	go p.run(ctx, newCallee(namespace, spec, reach), answered)
 	return p
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,6 +22,7 @@ import (
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
 	fleetv1 "stadion.dev/stadion/gen/go/stadion/fleet/v1"
+	"stadion.dev/stadion/internal/egress"
 	"stadion.dev/stadion/services/autoscaler/internal/policy"
 	"stadion.dev/stadion/services/autoscaler/internal/sandbox"
 )
@@ -29,6 +32,22 @@ const scaleToSeven = `{"response":{"scale":true,"replicas":7}}`
 var question = Question{
 	Fleet: &agonesv1.Fleet{ObjectMeta: metav1.ObjectMeta{Name: "arena", Namespace: "games", Labels: map[string]string{"a": "b"}}},
 	Tally: &fleetv1.Tally{Replicas: 5, Ready: 2, Allocated: 3, Allocations: 9, Counters: map[string]*fleetv1.Total{"rooms": {Count: 1, Capacity: 4}}},
+}
+
+var loopback = Reach{Guard: egress.NewGuard(true)}
+
+// recording resolves every name to one address, and notes what it is asked to dial. It opens no socket.
+func recording(dialled *[]string, resolved string) Reach {
+	return Reach{Guard: egress.Guard{
+		AllowLoopback: true,
+		Resolve: func(context.Context, string, string) ([]netip.Addr, error) {
+			return []netip.Addr{netip.MustParseAddr(resolved)}, nil
+		},
+		Dial: func(_ context.Context, _, address string) (net.Conn, error) {
+			*dialled = append(*dialled, address)
+			return nil, errors.New("the test dials nothing")
+		},
+	}}
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -50,7 +69,7 @@ func moduleAt(url, hash string) *autoscalingv1.SizingPolicy {
 }
 
 func askOnce(t *testing.T, spec *autoscalingv1.SizingPolicy) policy.Verdict {
-	return ask(t.Context(), newCallee("games", spec, NewGuard(true)), question)
+	return ask(t.Context(), newCallee("games", spec, loopback), question)
 }
 
 func TestAWebhookIsSentAgonesRequest(t *testing.T) {
@@ -127,9 +146,9 @@ func TestAServiceIsAddressedByItsClusterName(t *testing.T) {
 
 func TestWebhooksAndModulesAreBothBehindTheGuard(t *testing.T) {
 	var dialled []string
-	guard := recordingGuard(false, &dialled, "169.254.0.1")
+	reach := recording(&dialled, "169.254.0.1")
 	for _, spec := range []*autoscalingv1.SizingPolicy{webhookAt("http://hook.example"), moduleAt("https://hook.example", "")} {
-		assert.ErrorContains(t, ask(t.Context(), newCallee("games", spec, guard), question).Err, "link-local addresses are not allowed")
+		assert.ErrorContains(t, ask(t.Context(), newCallee("games", spec, reach), question).Err, "link-local addresses are not allowed")
 	}
 	assert.Empty(t, dialled)
 }
@@ -139,13 +158,13 @@ func TestAConfinedAutoscalerCallsOnlyServicesOfItsOwnNamespace(t *testing.T) {
 		return &autoscalingv1.Endpoint{Service: &autoscalingv1.ServiceReference{Name: "hook", Namespace: namespace}}
 	}
 	dials := func(address *autoscalingv1.Endpoint) (dialled []string) {
-		guard := recordingGuard(true, &dialled, "127.0.0.1")
-		guard.Confine = true
+		reach := recording(&dialled, "127.0.0.1")
+		reach.Confine = true
 		for _, spec := range []*autoscalingv1.SizingPolicy{
 			{Type: autoscalingv1.Webhook, Webhook: address},
 			{Type: autoscalingv1.Wasm, Wasm: &autoscalingv1.WasmPolicy{From: autoscalingv1.WasmSource{URL: address}}},
 		} {
-			ask(t.Context(), newCallee("games", spec, guard), question)
+			ask(t.Context(), newCallee("games", spec, reach), question)
 		}
 		return dialled
 	}
@@ -168,7 +187,7 @@ func TestAPollerKeepsItsIntervalAndNeverWaits(t *testing.T) {
 		<-proceed
 		answer(scaleToSeven)(w, r)
 	})
-	poller := NewPoller(t.Context(), "games", webhookAt(url), NewGuard(true), time.Hour, func() { answered <- struct{}{} })
+	poller := NewPoller(t.Context(), "games", webhookAt(url), loopback, time.Hour, func() { answered <- struct{}{} })
 	finishCall := func() policy.Verdict {
 		proceed <- struct{}{}
 		<-answered
@@ -188,8 +207,7 @@ func TestAPollerKeepsItsIntervalAndNeverWaits(t *testing.T) {
 
 func TestAFailingPollerTriesAgainBeforeItsInterval(t *testing.T) {
 	answered := make(chan struct{})
-	guard := Guard{Dial: func(context.Context, string, string) (net.Conn, error) { return nil, errNotDialled }}
-	poller := NewPoller(t.Context(), "games", webhookAt("http://192.0.2.1"), guard, time.Hour, func() { close(answered) })
+	poller := NewPoller(t.Context(), "games", webhookAt("http://hook.example"), recording(new([]string), "127.0.0.1"), time.Hour, func() { close(answered) })
 	poller.Latest(question, time.Now())
 	<-answered
 	verdict := poller.Latest(question, time.Time{})

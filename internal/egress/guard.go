@@ -1,4 +1,5 @@
-package remote
+// Package egress guards the connections that a service opens to addresses that users give.
+package egress
 
 import (
 	"context"
@@ -15,10 +16,8 @@ const dialTimeout = 5 * time.Second
 // loopback, and its node's link-local and metadata services.
 type Guard struct {
 	AllowLoopback bool
-	// Confine keeps each autoscaler to the Services of its own namespace.
-	Confine bool
-	Resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
-	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
+	Resolve       func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	Dial          func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // NewGuard returns a Guard over the real network.
@@ -30,10 +29,10 @@ func NewGuard(allowLoopback bool) Guard {
 	}
 }
 
-// refusedError is the Guard's refusal of an address.
-type refusedError struct{ sort string }
+// RefusedError is the Guard's refusal of an address.
+type RefusedError struct{ sort string }
 
-func (e refusedError) Error() string { return e.sort + " addresses are not allowed" }
+func (e RefusedError) Error() string { return e.sort + " addresses are not allowed" }
 
 var (
 	// metadataAddresses are the clouds' metadata services that are not link-local.
@@ -90,13 +89,13 @@ func (g Guard) check(ip netip.Addr) error {
 	case ip.IsLoopback() && g.AllowLoopback:
 		return nil
 	case ip.IsLoopback():
-		return refusedError{"loopback"}
+		return RefusedError{"loopback"}
 	case ip.IsLinkLocalUnicast():
-		return refusedError{"link-local"}
+		return RefusedError{"link-local"}
 	case slices.Contains(metadataAddresses, ip):
-		return refusedError{"cloud metadata"}
+		return RefusedError{"cloud metadata"}
 	case !ip.IsGlobalUnicast():
-		return refusedError{"unspecified, multicast and broadcast"}
+		return RefusedError{"unspecified, multicast and broadcast"}
 	}
 	return nil
 }
