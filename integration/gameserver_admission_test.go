@@ -1,14 +1,21 @@
 package integration
 
 import (
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -118,4 +125,46 @@ func TestAServerWhoseTemplateIsRuinedStallsNothingAndCanBeDeleted(t *testing.T) 
 	env.Allocate(nil)
 	env.Delete(ruined)
 	env.AwaitGone(ruined)
+}
+
+func TestAWebhookThatHangsOnPodsStallsOnlyItsOwnNamespace(t *testing.T) {
+	stuck := testenv.Simulated(t)
+	var hanging, abandoned atomic.Int32
+	webhook := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		if json.NewDecoder(r.Body).Decode(&review) != nil || *review.Request.DryRun {
+			return
+		}
+		hanging.Add(1)
+		select {
+		case <-r.Context().Done():
+			abandoned.Add(1)
+		case <-t.Context().Done():
+		}
+	}))
+	t.Cleanup(webhook.Close)
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: webhook.Certificate().Raw})
+	stuck.Create(stuck.Object(fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: %[1]s}
+webhooks:
+  - name: hang.example.com
+    clientConfig: {url: %[2]q, caBundle: %[3]s}
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
+    rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 30`, stuck.Namespace, webhook.URL, base64.StdEncoding.EncodeToString(ca))))
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		probe := stuck.Object(`{apiVersion: v1, kind: Pod, metadata: {name: probe}, spec: {containers: [{name: a, image: a}]}}`)
+		probe.SetNamespace(stuck.Namespace)
+		require.ErrorContains(c, stuck.Client.Create(t.Context(), probe, client.DryRunAll), "hang.example.com")
+	})
+
+	stuck.Create(testenv.Fleet("stuck", 33))
+	stuck.AwaitServers(33, "")
+	testenv.Eventually(t, func(c *assert.CollectT) { require.GreaterOrEqual(c, hanging.Load(), int32(32)) })
+	stuck.Cluster.For(t).ReadyServer("sound")
+	require.True(t, abandoned.Load() > 0 || hanging.Load() == 32, "a namespace took more than its share of the workers")
 }

@@ -34,3 +34,9 @@ TREE_STATE = { git diff HEAD -- ':!go.work.sum'; git ls-files --others --exclude
 check-gen: ## Fail if a generated file is out of date
 	@before="$$($(TREE_STATE))"; $(MAKE) gen || exit; [ "$$before" = "$$($(TREE_STATE))" ] || { \
 		git status --short; echo "Generated files were out of date. They have been written again; commit them." >&2; exit 1; }
+
+FUZZ_TIME ?= 10s
+.PHONY: fuzz
+fuzz: ## Run each fuzz test for FUZZ_TIME; `make test` runs only their seeds
+	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ name; do \
+		echo "$$name"; go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) || exit; done

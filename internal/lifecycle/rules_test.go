@@ -88,6 +88,33 @@ func TestWhatCouldNeverBeStoredIsRefused(t *testing.T) {
 	require.Equal(t, healthv1.Refusal_REASON_INVALID, forged.Refusal.GetReason())
 }
 
+func TestAListHoldsAThousandValues(t *testing.T) {
+	resize := func(capacity int64) *healthv1.Refusal {
+		update := &healthv1.Change_UpdateList{Name: "seats", Capacity: &capacity}
+		return lifecycle.Step(serverIn(names.Ready), call(&healthv1.Change{Kind: &healthv1.Change_UpdateList_{UpdateList: update}}), at(20)).Refusal
+	}
+	require.Nil(t, resize(1000))
+	require.Contains(t, resize(1001).GetMessage(), "Capacity must be within range [0,1000]")
+}
+
+func TestTheHistoryKeepsTenEntriesOfThreeHundredBytes(t *testing.T) {
+	s := serverIn(names.Ready)
+	for len(s.History) < 10 {
+		s = lifecycle.Step(s, call(&healthv1.Change{Kind: &healthv1.Change_Reserve_{}}), at(20)).Server
+		if len(s.History) < 10 {
+			s = lifecycle.Step(s, call(ready()), at(20)).Server
+		}
+	}
+	require.Equal(t, names.CauseCreated, s.History[0].Cause)
+	s = lifecycle.Step(s, call(ready()), at(21)).Server
+	require.Len(t, s.History, 10)
+	require.NotEqual(t, names.CauseCreated, s.History[0].Cause)
+
+	message := strings.Repeat("x", 300)
+	require.Equal(t, message, last(lifecycle.Step(s, lifecycle.Retire{Message: message}, at(22)).Server).Message)
+	require.Equal(t, message+"…", last(lifecycle.Step(s, lifecycle.Retire{Message: message + "x"}, at(22)).Server).Message)
+}
+
 func TestCounterUpdates(t *testing.T) {
 	type update = healthv1.Change_UpdateCounter
 	s := lifecycle.Step(serverIn(names.Ready), call(updateRooms(&update{Count: new(int64(8))})), at(20)).Server

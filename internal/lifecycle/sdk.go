@@ -103,7 +103,7 @@ func (c SDKCall) missedAllocation(s *healthv1.Server) bool {
 
 func (c SDKCall) noteReady(d *draft) {
 	at := d.now
-	if c.Call.GetMadeAt() != nil {
+	if c.Call.GetMadeAt().IsValid() {
 		at = c.Call.MadeAt.AsTime()
 	}
 	d.noteReady(at, c.Game)

@@ -38,6 +38,9 @@ func (s *Service) Watch(_ *healthv1.WatchRequest, stream grpc.ServerStreamingSer
 
 // Allocate stores an allocation, or says why not.
 func (s *Service) Allocate(ctx context.Context, request *healthv1.AllocateRequest) (*healthv1.AllocateResponse, error) {
+	if request.Allocation == nil {
+		return nil, status.Error(codes.InvalidArgument, "allocation is required")
+	}
 	name := types.NamespacedName{Namespace: request.Namespace, Name: request.Name}
 	h, result, err := s.Registry.Do(ctx, name, types.UID(request.Uid), lifecycle.Allocate{Allocation: request.Allocation}, request.Version)
 	if err != nil {

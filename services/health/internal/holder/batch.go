@@ -23,6 +23,8 @@ type request struct {
 	seenVersion uint64
 
 	session *attachment
+	// bytes is the size of a session's call. Callers who wait are bounded by their own services.
+	bytes int
 	// told says that the session has been sent an acceptance.
 	told bool
 
@@ -33,11 +35,19 @@ type request struct {
 
 func (r *request) isAbandoned() bool { return r.ctx != nil && r.ctx.Err() != nil }
 
+func bytesOf(requests []*request) (total int) {
+	for _, r := range requests {
+		total += r.bytes
+	}
+	return total
+}
+
 // batch is the requests that will share one write. It decides, and does no I/O.
 type batch struct {
 	base, draft *healthv1.Server
 	game        *lifecycle.Container
 	members     []*request
+	bytes       int
 	opened      time.Time
 
 	// changed and urgent say that there is something to store, and that it must be stored now.
@@ -66,7 +76,7 @@ func newBatch(base *healthv1.Server, observe lifecycle.Observe, now time.Time) *
 }
 
 // add judges a request after those before it. It returns false if the request must wait for the next write, because
-// sharing this one would hide a state or a match from the game.
+// sharing this one would hide a state or a match from the game, or because this one is full.
 func (b *batch) add(r *request, now time.Time) bool {
 	result := lifecycle.Result{Server: b.draft}
 	switch input := r.input.(type) {
@@ -84,7 +94,7 @@ func (b *batch) add(r *request, now time.Time) bool {
 	allocate, isAllocation := r.input.(lifecycle.Allocate)
 	if b.movedState && result.Server.State != b.draft.State ||
 		!keeps(result.Server.Labels, b.labels) || !keeps(result.Server.Annotations, b.annotations) ||
-		isAllocation && b.allocations == maxBatchAllocations {
+		isAllocation && b.allocations == maxBatchAllocations || len(b.members) == maxQueue || b.bytes > maxQueueBytes {
 		b.urgent = true
 		return false
 	}
@@ -95,7 +105,7 @@ func (b *batch) add(r *request, now time.Time) bool {
 	}
 
 	r.result = result
-	b.members = append(b.members, r)
+	b.members, b.bytes = append(b.members, r), b.bytes+r.bytes
 	b.advance(result.Server)
 	b.changed = b.changed || result.Changed
 	b.urgent = b.urgent || result.Urgent || r.reply != nil

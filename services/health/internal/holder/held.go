@@ -22,8 +22,11 @@ import (
 	"stadion.dev/stadion/internal/stored"
 )
 
-// maxQueue bounds the changes waiting for one server. It leaves room for a sidecar's whole backlog.
-const maxQueue = 4096
+// These bound the changes waiting for one server. They leave room for a sidecar's whole backlog, several times over.
+const (
+	maxQueue      = 4096
+	maxQueueBytes = 8 << 20
+)
 
 // ErrQueueFull says that a server has too many changes waiting.
 var ErrQueueFull = errors.New("too many changes are waiting for this server")
@@ -95,10 +98,8 @@ func (h *Held) Do(ctx context.Context, input lifecycle.Input, seenVersion uint64
 func (h *Held) enqueue(requests ...*request) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.queue)+len(requests) > maxQueue {
-		if h.dropAbandoned(); len(h.queue)+len(requests) > maxQueue {
-			return ErrQueueFull
-		}
+	if h.dropAbandoned(); len(h.queue)+len(requests) > maxQueue || bytesOf(h.queue)+bytesOf(requests) > maxQueueBytes {
+		return ErrQueueFull
 	}
 	h.queue = append(h.queue, requests...)
 	if h.wake == nil {

@@ -3,6 +3,8 @@ package holder
 import (
 	"errors"
 
+	"google.golang.org/protobuf/proto"
+
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 	"stadion.dev/stadion/internal/lifecycle"
 )
@@ -56,7 +58,7 @@ func (h *Held) Attach(session Session) Link {
 func (a *attachment) Submit(message *healthv1.ConnectRequest) error {
 	requests := make([]*request, 0, len(message.Calls)+1)
 	for _, call := range message.Calls {
-		requests = append(requests, &request{input: lifecycle.SDKCall{Call: call}, session: a})
+		requests = append(requests, &request{input: lifecycle.SDKCall{Call: call}, session: a, bytes: proto.Size(call)})
 	}
 	if message.CaughtUp {
 		requests = append(requests, &request{session: a})

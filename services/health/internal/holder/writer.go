@@ -153,7 +153,7 @@ func (w *writer) gather(now time.Time) *batch {
 	case w.batch == nil:
 		w.batch, w.batchObject = newBatch(w.server, w.registry.world.Observe(w.object), now), w.object
 	}
-	for len(w.queue) > 0 && len(w.batch.members) < maxQueue && (w.alone == 0 || len(w.batch.members) == 0) && w.batch.add(w.queue[0], now) {
+	for len(w.queue) > 0 && (w.alone == 0 || len(w.batch.members) == 0) && w.batch.add(w.queue[0], now) {
 		w.queue[0], w.queue = nil, w.queue[1:]
 	}
 	return w.batch

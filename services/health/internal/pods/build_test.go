@@ -9,7 +9,10 @@ import (
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	"stadion.dev/stadion/api/names"
+	"stadion.dev/stadion/internal/fuzzcap"
 	"stadion.dev/stadion/services/health/internal/pods"
+	"stadion.dev/stadion/services/health/internal/ports"
+	"stadion.dev/stadion/services/health/internal/world"
 )
 
 // build picks 7000, 7001 and so on.
@@ -31,6 +34,32 @@ func build(t *testing.T, spec string) *corev1.Pod {
 	}})
 	require.NoError(t, err)
 	return pod
+}
+
+func FuzzAnyStoredServerGetsAPodOrACause(f *testing.F) {
+	f.Add(`{"spec":{"ports":[{"containerPort":1,"protocol":"TCPUDP"}],"template":{"spec":{"hostNetwork":true,"containers":[{"name":"a"}]}}}}`)
+	f.Add(`{"spec":{"template":{"metadata":{"labels":{"a":"b"}},"spec":{"terminationGracePeriodSeconds":9223372036854775807,"containers":[{"name":"a"}]}}}}`)
+	ranges, err := ports.ParseRanges(nil)
+	require.NoError(f, err)
+	f.Fuzz(func(t *testing.T, text string) {
+		fuzzcap.Run(t, func() {
+			var gs agonesv1.GameServer
+			require.NoError(t, gs.UnmarshalJSON([]byte(text)))
+			if gs.Default(); gs.DecodeError != "" {
+				return
+			}
+			pod, err := pods.Build(&gs, pods.Cluster{Pick: func(wanted []agonesv1.GameServerPort) ([]agonesv1.GameServerPort, error) {
+				return ports.NewBook(ranges).Pick("", wanted)
+			}})
+			if err != nil {
+				require.NotEmpty(t, err.Error())
+				return
+			}
+			require.Equal(t, gs.Namespace, pod.Namespace)
+			require.Len(t, pod.OwnerReferences, 1)
+			world.SummarizePod(pod)
+		})
+	})
 }
 
 func env(container corev1.Container) map[string]string {

@@ -42,6 +42,7 @@ func openPorts(container *corev1.Container, ports []agonesv1.GameServerPort) {
 // portVariables tell a game which numbers to listen on. Of ports whose names give the same variable, the first wins.
 func portVariables(ports []agonesv1.GameServerPort) []corev1.EnvVar {
 	var variables []corev1.EnvVar
+	seen := map[string]bool{}
 	for _, port := range ports {
 		name := names.PortEnvPrefix + strings.Map(func(r rune) rune {
 			if 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
@@ -49,7 +50,8 @@ func portVariables(ports []agonesv1.GameServerPort) []corev1.EnvVar {
 			}
 			return '_'
 		}, strings.ToUpper(cmp.Or(port.Name, "default")))
-		if port.ContainerPort != 0 && !hasVariable(variables, name) {
+		if port.ContainerPort != 0 && !seen[name] {
+			seen[name] = true
 			variables = append(variables, numberVariable(name, port.ContainerPort))
 		}
 	}

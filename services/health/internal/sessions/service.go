@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -19,11 +18,6 @@ import (
 	"stadion.dev/stadion/services/health/internal/observe"
 	"stadion.dev/stadion/services/health/internal/world"
 )
-
-// maxUnsent bounds the messages waiting for one sidecar. One that falls further behind connects again.
-const maxUnsent = 1024
-
-var errTooSlow = errors.New("the sidecar is not reading its session")
 
 type stream = grpc.BidiStreamingServer[healthv1.ConnectRequest, healthv1.ConnectResponse]
 
@@ -112,36 +106,4 @@ func statusOf(cause error) error {
 	default:
 		return status.Error(codes.Unavailable, cause.Error())
 	}
-}
-
-// outbox lets the holder send without waiting for the network.
-type outbox struct {
-	end  context.CancelCauseFunc
-	wake follow.Signal
-
-	mu     sync.Mutex
-	unsent []*healthv1.ConnectResponse
-	closed bool
-}
-
-func (o *outbox) Send(message *healthv1.ConnectResponse) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	// After one message is dropped no later one may go, or the sidecar would take a refused call for settled.
-	if o.closed = o.closed || len(o.unsent) == maxUnsent; o.closed {
-		o.end(errTooSlow)
-		return
-	}
-	o.unsent = append(o.unsent, message)
-	o.wake.Raise()
-}
-
-func (o *outbox) Close(cause error) { o.end(cause) }
-
-func (o *outbox) take() []*healthv1.ConnectResponse {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	messages := o.unsent
-	o.unsent = nil
-	return messages
 }
