@@ -152,9 +152,6 @@ func (b *bench) checkStored(ctx context.Context, g *group) error {
 
 // remove deletes a group, and waits until its servers and Pods are gone.
 func (b *bench) remove(ctx context.Context, g *group) error {
-	for _, twice := range g.ledger.twice {
-		b.fault("given out twice: %+v", twice)
-	}
 	kinds := []client.Object{&autoscalingv1.FleetAutoscaler{}, &agonesv1.Fleet{}}
 	if len(g.fleets) == 0 {
 		kinds = []client.Object{&agonesv1.GameServer{}}

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -65,7 +64,12 @@ func main() {
 	context.AfterFunc(ctx, stop)
 
 	var measured results
-	err := errors.Join(measureAll(ctx, o, &measured), report(&measured, o.jsonFile))
+	var err error
+	if len(o.sides) > 0 {
+		err = compare(o)
+	} else {
+		err = errors.Join(measureAll(ctx, o, &measured), report(&measured, o.jsonFile))
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 	}
@@ -84,9 +88,9 @@ func measureAll(ctx context.Context, o options, measured *results) error {
 		}
 		err := withTarget(o, nodes, measured, func(b *bench) error {
 			for run := range o.runs {
-				for _, s := range chosen {
+				for i, s := range chosen {
 					log.Printf("run %d of %d: %s", run+1, o.runs, s.name)
-					if err := b.runScenario(ctx, s); err != nil {
+					if err := b.runScenario(ctx, s, run == o.runs-1 && i == len(chosen)-1); err != nil {
 						return fmt.Errorf("%s: %w", s.name, err)
 					}
 				}
@@ -100,13 +104,18 @@ func measureAll(ctx context.Context, o options, measured *results) error {
 	return nil
 }
 
-func (b *bench) runScenario(ctx context.Context, s scenario) error {
+func (b *bench) runScenario(ctx context.Context, s scenario, isLast bool) error {
 	err := s.run(b, ctx)
 	// Also after an interruption: the cluster may be somebody's own.
 	cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
 	defer cancel()
 	for _, g := range b.groups {
-		err = errors.Join(err, b.remove(cleanUp, g))
+		for _, twice := range g.ledger.twice {
+			b.fault("given out twice: %+v", twice)
+		}
+		if !isLast || !b.disposable {
+			err = errors.Join(err, b.remove(cleanUp, g))
+		}
 	}
 	b.groups = nil
 	return errors.Join(err, ctx.Err())
@@ -120,9 +129,5 @@ func report(measured *results, jsonFile string) error {
 	if jsonFile == "" {
 		return nil
 	}
-	data, err := json.MarshalIndent(measured, "", "  ")
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(jsonFile, append(data, '\n'), 0o644)
+	return measured.save(jsonFile)
 }

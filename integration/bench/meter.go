@@ -79,10 +79,12 @@ func (p page) sum(name string) (total float64) {
 // usage is what the API server and the services have done so far, or during some work.
 type usage struct {
 	// writes counts requests, refused ones too, by "resource[/subresource] VERB". Leases are left out.
-	writes           map[string]float64
-	apiCPU, ownCPU   float64
-	watches          float64
-	memoryOfServices map[string]float64
+	writes         map[string]float64
+	apiCPU, ownCPU float64
+	apiMemory      float64
+	watches        float64
+	// memoryOfServices is resident memory, and ownMemoryOfServices what Go holds, which leaves out the program's pages.
+	memoryOfServices, ownMemoryOfServices map[string]float64
 }
 
 func (b *bench) usage(ctx context.Context) (usage, error) {
@@ -90,7 +92,10 @@ func (b *bench) usage(ctx context.Context) (usage, error) {
 	if err != nil {
 		return usage{}, err
 	}
-	u := usage{writes: map[string]float64{}, apiCPU: api.sum(cpuMetric), memoryOfServices: map[string]float64{}}
+	u := usage{
+		writes: map[string]float64{}, apiCPU: api.sum(cpuMetric), apiMemory: api.sum(memoryMetric),
+		memoryOfServices: map[string]float64{}, ownMemoryOfServices: map[string]float64{},
+	}
 	api.each("apiserver_request_total", func(labels map[string]string, value float64) {
 		isWrite := slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE", "DELETECOLLECTION"}, labels["verb"])
 		// An allocation through the API server, and the review of its rights, store nothing.
@@ -110,6 +115,8 @@ func (b *bench) usage(ctx context.Context) (usage, error) {
 		}
 		u.ownCPU += own.sum(cpuMetric)
 		u.memoryOfServices[source.service] = max(u.memoryOfServices[source.service], own.sum(memoryMetric))
+		held := own.sum("go_memstats_sys_bytes") - own.sum("go_memstats_heap_released_bytes")
+		u.ownMemoryOfServices[source.service] = max(u.ownMemoryOfServices[source.service], held)
 	}
 	return u, nil
 }

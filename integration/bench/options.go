@@ -18,7 +18,7 @@ type target struct {
 	metricsURLs           []string
 	dir                   string
 	devFlags              []string
-	tracing               bool
+	tracing, disposable   bool
 }
 
 // shape says what the servers and requests are like, and how many.
@@ -41,6 +41,8 @@ type options struct {
 	scenarios []string
 	runs      int
 	jsonFile  string
+	sides     []string
+	chartFile string
 }
 
 func (o *options) register(flags *pflag.FlagSet) {
@@ -49,6 +51,8 @@ func (o *options) register(flags *pflag.FlagSet) {
 		"all, or some of: "+strings.Join(scenarioNames(), ", "))
 	flags.IntVar(&o.runs, "runs", 3, "how often to run each")
 	flags.StringVar(&o.jsonFile, "json", "", "also write every run's values to this file")
+	flags.StringArrayVar(&o.sides, "compare", nil, "measure nothing, but show the files of --json side by side, as NAME=FILE; repeatable")
+	flags.StringVar(&o.chartFile, "chart", "", "with --compare, also draw the headline measures in this SVG file")
 
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the cluster to measure (default: start stadion-dev with three allocators, Redis and mutual TLS)")
 	flags.StringVar(&o.namespace, "namespace", "default", "where to make servers")
@@ -58,6 +62,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.keyFile, "key", "", "the client's key file")
 	flags.StringSliceVar(&o.metricsURLs, "metrics", nil, "each replica's metrics, as SERVICE=URL, for CPU and memory")
 	flags.StringVar(&o.dir, "dev-dir", "", "the directory of the stadion-dev that runs the cluster, to find its processes")
+	flags.BoolVar(&o.disposable, "disposable", false, "leave the last scenario's servers, since the cluster is about to be thrown away")
 	flags.StringArrayVar(&o.devFlags, "dev-flag", nil, "a further flag for the stadion-dev that is started; repeatable")
 	flags.BoolVar(&o.tracing, "tracing", false, "make the stadion-dev that is started send every span to a sink")
 

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"text/tabwriter"
@@ -64,6 +66,14 @@ func (r *results) print(out io.Writer) {
 	for _, fault := range r.Faults {
 		fmt.Fprintln(out, "FAULT:", fault)
 	}
+}
+
+func (r *results) save(file string) error {
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, append(data, '\n'), 0o644)
 }
 
 // round keeps about three digits.

@@ -34,14 +34,17 @@ func (b *bench) scale(ctx context.Context) error {
 		return err
 	}
 	b.recordCost(prefix+", idle", "second", used, b.duration.Seconds())
-	total := 0.0
+	total, own := 0.0, 0.0
 	for _, service := range slices.Sorted(maps.Keys(used.memoryOfServices)) {
 		total += used.memoryOfServices[service] / mebibyte
+		own += used.ownMemoryOfServices[service] / mebibyte
 		b.record(prefix+": memory of "+service, used.memoryOfServices[service]/mebibyte, "MiB")
 	}
 	if total > 0 {
 		b.record(prefix+": memory of one replica of each service", total, "MiB")
+		b.record(prefix+": the same, without the programs' pages", own, "MiB")
 	}
+	b.record(prefix+": memory of the API server", used.apiMemory/mebibyte, "MiB")
 	b.recordLatency(prefix+", latency", b.series(ctx, g, b.ask, 0, min(b.requests, b.scaleServers/2)))
 
 	// The rest needs Stadion's own programs and pid files.

@@ -82,6 +82,7 @@ func withTarget(o options, nodes string, measured *results, use func(*bench) err
 
 func (t *target) aimAt(cluster *testenv.Cluster) {
 	t.kubeconfig, t.dir, t.allocatorAddresses = cluster.Kubeconfig, string(cluster.Dir), cluster.AllocatorGRPC
+	t.disposable = true
 	t.ca, t.cert, t.keyFile = cluster.AllocatorCA, cluster.ClientCert, cluster.ClientKey
 	for _, replica := range cluster.Replicas {
 		if replica.Metrics != "" {
