@@ -24,7 +24,7 @@ func (e *Env) Hold(signal syscall.Signal, process string) (release func()) {
 	require.NoError(e.T, devenv.WriteFile(e.Dir.Hold(process), nil))
 	pid, err := e.Dir.Pid(process)
 	require.NoError(e.T, err)
-	// It may have exited by itself a moment ago, as a replica does that has lost its lease.
+	// It may have exited by itself a moment ago, as a leader of fleet does that has lost its lease.
 	_ = syscall.Kill(pid, signal)
 	release = sync.OnceFunc(func() {
 		assert.NoError(e.T, os.Remove(e.Dir.Hold(process)))

@@ -29,11 +29,13 @@ type Object[T any] interface {
 // Check, which may be nil, finds the faults that Validate cannot see. It is given defaulted objects, of which old is
 // nil on create, and is asked only when Validate has found nothing. Neither is asked about an update that leaves the
 // spec alone or whose object is being deleted, so a stored object that breaks a newer rule can still be cleaned up.
+// Its context holds the request, for controller-runtime's admission.RequestFromContext.
 func Register[T any, P Object[T]](mux *http.ServeMux, plural string, check func(ctx context.Context, object, old P) field.ErrorList) {
 	mux.Handle("POST /default/"+plural, &admission.Webhook{Handler: admission.HandlerFunc(setDefaults[T, P])})
 	mux.Handle("POST /validate/"+plural, &admission.Webhook{Handler: admission.HandlerFunc(
 		func(ctx context.Context, request admission.Request) admission.Response {
 			var warnings []string
+			ctx = admission.NewContextWithRequest(ctx, request)
 			response := validate(context.WithValue(ctx, warningsKey{}, &warnings), request, check)
 			return response.WithWarnings(warnings...)
 		},

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 )
 
@@ -64,18 +63,6 @@ func Find() (Cluster, bool) {
 
 // Kubeconfig is the path of the administrator's kubeconfig.
 func (c Cluster) Kubeconfig() string { return Dir(c.Dir).Kubeconfig() }
-
-// Lookup returns a variable of the cluster's env file, or "" if it has none of that name.
-func (c Cluster) Lookup(name string) string {
-	env, _ := os.ReadFile(Dir(c.Dir).EnvFile())
-	for line := range strings.Lines(string(env)) {
-		line = strings.TrimPrefix(strings.TrimSpace(line), "export ")
-		if value, ok := strings.CutPrefix(line, name+"="); ok {
-			return strings.Trim(value, `'"`)
-		}
-	}
-	return ""
-}
 
 func notePath() (string, error) {
 	cache, err := os.UserCacheDir()

@@ -13,7 +13,6 @@ import (
 func clusterDir(t *testing.T) string {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "kubeconfig"), nil, 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "env"), []byte("export A='1,2'\r\nAB=3\n"), 0o600))
 	return dir
 }
 
@@ -34,7 +33,6 @@ func TestTheLastAnnouncedClusterIsFoundUntilItRetracts(t *testing.T) {
 	found, ok := Find()
 	require.True(t, ok)
 	require.Equal(t, second, found.Dir)
-	require.Equal(t, []string{"1,2", "3", ""}, []string{found.Lookup("A"), found.Lookup("AB"), found.Lookup("B")})
 
 	retractSecond()
 	_, ok = Find()

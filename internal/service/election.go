@@ -3,9 +3,11 @@ package service
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -22,6 +24,8 @@ const (
 	renewEvery    = 1500 * time.Millisecond
 )
 
+var errDeposed = errors.New("another replica has taken the Lease")
+
 // election chooses a leader by a Lease. It differs from client-go's in two ways. A standby watches the Lease instead
 // of polling it, so it takes over the moment that it is released. And a leader gives up only when it sees another
 // holder, not when it cannot renew: an outage of the API server must not restart the replica that holds half the
@@ -30,40 +34,54 @@ type election struct {
 	client   client.WithWatch
 	key      client.ObjectKey
 	identity string
-	// elected is closed when this replica leads, and deposed when another has taken over. It does not stand again.
-	elected, deposed chan struct{}
+	// standAgain makes a replica that was deposed a standby. Otherwise its campaign fails.
+	standAgain bool
+	// term is the present one, or the next while this replica does not lead.
+	term atomic.Pointer[term]
 
-	leading bool
 	// lease is the latest version seen, or nil if it must be read. Its age is counted from seenAt, by our own clock.
 	lease  *coordinationv1.Lease
 	seenAt time.Time
 }
 
-func newElection(c client.WithWatch, key client.ObjectKey) *election {
+// term is one stretch of leadership.
+type term struct{ begun, ended chan struct{} }
+
+func newTerm() *term { return &term{begun: make(chan struct{}), ended: make(chan struct{})} }
+
+func newElection(c client.WithWatch, key client.ObjectKey, standAgain bool) *election {
 	host, _ := os.Hostname()
-	return &election{
-		client: c, key: key, identity: host + "_" + rand.Text()[:8], elected: make(chan struct{}), deposed: make(chan struct{}),
-	}
+	e := &election{client: c, key: key, identity: host + "_" + rand.Text()[:8], standAgain: standAgain}
+	e.term.Store(newTerm())
+	return e
 }
 
-// whileLeading runs work from this replica's election until it is deposed or ctx ends.
+func (e *election) leading() bool { return closed(e.term.Load().begun) }
+
+func (e *election) endTerm() { close(e.term.Swap(newTerm()).ended) }
+
+// whileLeading calls work once in each term, until ctx ends or work returns of its own accord.
 func (e *election) whileLeading(ctx context.Context, work task) error {
-	if !await(ctx, e.elected) {
-		return nil
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		await(ctx, e.deposed)
+	for ctx.Err() == nil {
+		current := e.term.Load()
+		if !await(ctx, current.begun) {
+			break
+		}
+		during, cancel := context.WithCancel(ctx)
+		go func() {
+			await(during, current.ended)
+			cancel()
+		}()
+		err := work(during)
 		cancel()
-	}()
-	if err := work(ctx); !closed(e.deposed) {
-		return err
+		if !closed(current.ended) {
+			return err
+		}
 	}
 	return nil
 }
 
-// run campaigns and renews until ctx ends, and then releases the Lease. It fails if another replica has taken it.
+// run campaigns and renews until ctx ends, and then releases the Lease.
 func (e *election) run(ctx context.Context) error {
 	watching, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
@@ -82,20 +100,23 @@ func (e *election) run(ctx context.Context) error {
 			e.release(ctx)
 			return nil
 		case lease := <-seen:
-			if e.leading && holder(lease) == e.identity {
+			if e.leading() && holder(lease) == e.identity {
 				continue
 			}
 			// The watch may lag behind our own writes, so a leader asks again before it believes in a successor.
-			if e.leading {
+			if e.leading() {
 				lease = nil
 			}
 			e.observe(lease)
 		case <-timer.C:
 		}
 		next, err := e.step(ctx)
-		if e.leading && e.heldByAnother() {
-			close(e.deposed)
-			return fmt.Errorf("lost the Lease %s to %s", e.key, holder(e.lease))
+		if e.leading() && e.heldByAnother() {
+			e.endTerm()
+			if !e.standAgain {
+				return fmt.Errorf("%w: %s holds %s", errDeposed, holder(e.lease), e.key)
+			}
+			slog.WarnContext(ctx, "No longer leading", "lease", e.key.String(), "holder", holder(e.lease))
 		}
 		if err != nil {
 			if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
@@ -120,15 +141,14 @@ func (e *election) step(ctx context.Context) (time.Duration, error) {
 		}
 		e.observe(lease)
 	}
-	if left := leaseDuration - time.Since(e.seenAt); e.heldByAnother() && (left > 0 || e.leading) {
+	if left := leaseDuration - time.Since(e.seenAt); e.heldByAnother() && (left > 0 || e.leading()) {
 		return left, nil
 	}
 	if err := e.write(ctx, e.identity); err != nil {
 		return 0, err
 	}
-	if !e.leading {
-		e.leading = true
-		close(e.elected)
+	if !e.leading() {
+		close(e.term.Load().begun)
 		slog.InfoContext(ctx, "Leading", "lease", e.key.String())
 	}
 	return renewEvery, nil
@@ -168,7 +188,7 @@ func (e *election) release(ctx context.Context) {
 	if err == nil && holder(e.lease) == e.identity {
 		err = e.write(ctx, "")
 	}
-	if err != nil && e.leading {
+	if err != nil && e.leading() {
 		slog.WarnContext(ctx, "Cannot release the Lease, so it will expire", "lease", e.key.String(), "error", err)
 	}
 }

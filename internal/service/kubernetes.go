@@ -80,32 +80,3 @@ func newManager(cluster *rest.Config, options Options, namespace string) (manage
 		Controller: config.Controller{CacheSyncTimeout: 24 * time.Hour},
 	})
 }
-
-// electedManager is a manager whose leader is chosen by our own election.
-type electedManager struct {
-	manager.Manager
-	election *election
-}
-
-func (m electedManager) Elected() <-chan struct{} { return m.election.elected }
-
-func (m electedManager) Add(runnable manager.Runnable) error {
-	if r, ok := runnable.(manager.LeaderElectionRunnable); ok && !r.NeedLeaderElection() {
-		return m.Manager.Add(runnable)
-	}
-	return m.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		if r, ok := runnable.(interface{ Warmup(context.Context) error }); ok {
-			if err := r.Warmup(ctx); err != nil {
-				return err
-			}
-		}
-		return m.election.whileLeading(ctx, runnable.Start)
-	}))
-}
-
-// everyReplica is a runnable that needs no leader.
-type everyReplica func(context.Context) error
-
-func (r everyReplica) Start(ctx context.Context) error { return r(ctx) }
-
-func (everyReplica) NeedLeaderElection() bool { return false }

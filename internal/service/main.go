@@ -110,8 +110,7 @@ func (s *Service) connect(ctx context.Context, options Options) error {
 		return err
 	}
 	if options.Elect {
-		s.election = newElection(s.Direct, client.ObjectKey{Namespace: s.Namespace, Name: options.Name})
-		s.Manager = electedManager{Manager: s.Manager, election: s.election}
+		s.election = newElection(s.Direct, client.ObjectKey{Namespace: s.Namespace, Name: options.Name}, options.StandAgain)
 	}
 
 	events := record.NewBroadcaster(record.WithContext(ctx))

@@ -4,7 +4,8 @@
 //	func main() {
 //		service.Main(service.Options{Name: names.FleetService, Elect: true}, func(ctx context.Context, s *service.Service) error {
 //			fleetv1.RegisterSizeServiceServer(s.GRPC(identity.Accounts(names.AutoscalerService)), sizes)
-//			return builder.ControllerManagedBy(s.Manager).For(&agonesv1.Fleet{}).Complete(reconciler)
+//			s.Lead(controller.Run)
+//			return nil
 //		})
 //	}
 package service
@@ -38,8 +39,11 @@ type Options struct {
 	// Cache, which is called after the flags are parsed, narrows what the manager caches. Objects lose their
 	// managedFields unless it sets another transform.
 	Cache func(installNamespace string) cache.Options
-	// Elect makes controllers, and functions given to Lead, run on one replica only.
+	// Elect makes the functions given to Lead run on one replica only.
 	Elect bool
+	// StandAgain says that those functions can be called more than once. A leader that is deposed then stays up as a
+	// standby. Without it, that replica drains and exits.
+	StandAgain bool
 	// TrustIn is where the CA is published besides its ConfigMap. If nil, it is the service's webhook configurations.
 	TrustIn []certs.Target
 }
@@ -106,7 +110,7 @@ func (s *Service) Peers(callee string, where peers.Flag) (*peers.Set, error) {
 func (s *Service) Go(run func(context.Context) error) { s.workers = append(s.workers, run) }
 
 // Lead is Go for the leader only. The Lease is released after the function has returned. If another replica takes the
-// Lease, the context ends at once, and this one drains and exits.
+// Lease, the context ends at once.
 func (s *Service) Lead(run func(context.Context) error) {
 	s.Go(func(ctx context.Context) error {
 		if s.election == nil {
@@ -124,9 +128,7 @@ func (s *Service) Serve(run func(context.Context) error) { s.doors = append(s.do
 func (s *Service) Ready(name string, check func() error) { s.readiness.add(name, check) }
 
 // Leading reports whether this replica leads.
-func (s *Service) Leading() bool { return closed(s.Manager.Elected()) && !s.deposed() }
-
-func (s *Service) deposed() bool { return s.election != nil && closed(s.election.deposed) }
+func (s *Service) Leading() bool { return s.election == nil || s.election.leading() }
 
 // Draining is closed when the service is told to stop, and turns unready.
 func (s *Service) Draining() <-chan struct{} { return s.draining }

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
 // stopTimeout bounds the wait for calls, and then that for workers. Both, and a short drain, fit in a Pod's default
@@ -29,7 +31,7 @@ func (s *Service) runStages(signalled context.Context) error {
 
 	synced := make(chan struct{})
 	for _, worker := range append(s.workers, func(context.Context) error { close(synced); return nil }) {
-		if err := s.Manager.Add(everyReplica(worker)); err != nil {
+		if err := s.Manager.Add(manager.RunnableFunc(worker)); err != nil {
 			return err
 		}
 	}
@@ -56,7 +58,7 @@ func (s *Service) runStages(signalled context.Context) error {
 	slog.InfoContext(ctx, "Stopping", "reason", context.Cause(ctx).Error())
 	close(s.draining)
 	s.grpcHealth.Shutdown()
-	if failure(ctx) == nil || s.deposed() {
+	if err := failure(ctx); err == nil || errors.Is(err, errDeposed) {
 		// Nothing reports that every proxy and load balancer has stopped sending us new connections.
 		time.Sleep(s.settings.drainDelay)
 	}
@@ -68,7 +70,7 @@ type taskError struct{ error }
 
 func failure(ctx context.Context) error {
 	if failed, ok := errors.AsType[taskError](context.Cause(ctx)); ok {
-		return failed
+		return failed.error
 	}
 	return nil
 }
@@ -141,10 +143,8 @@ func (s *Service) listen() ([]task, error) {
 // keep its connection to the end, and it cannot repeat a proxied request that crosses the close.
 func closeWhenDraining(next http.Handler, draining <-chan struct{}) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		select {
-		case <-draining:
+		if closed(draining) {
 			w.Header().Set("Connection", "close")
-		default:
 		}
 		next.ServeHTTP(w, request)
 	})
@@ -171,6 +171,8 @@ func newHTTPServer(handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
+		// Anyone may connect, and could otherwise hold a half-sent body in memory for ever.
+		ReadTimeout: 30 * time.Second,
 		// Longer than the API server's own, so that it never sends a request on a connection that we are closing.
 		IdleTimeout: 2 * time.Minute,
 		// Mostly port scans and failed handshakes.
