@@ -95,3 +95,9 @@ func TestAStoredObjectThatBreaksARuleCanStillBeLabelledAndDeleted(t *testing.T) 
 	require.True(t, review(t, "/validate/fleets", fleet(`,"deletionTimestamp":"2030-01-01T00:00:00Z"`, broken), fleet("", valid)).Allowed)
 	require.False(t, review(t, "/validate/fleets", fleet("", broken), fleet("", valid)).Allowed)
 }
+
+func TestAReviewOfSevenMebibytesIsRefused(t *testing.T) {
+	padded := func(size int) string { return fleet("", valid) + strings.Repeat(" ", size) }
+	require.True(t, review(t, "/validate/fleets", padded(7<<20-1<<10), "null").Allowed)
+	require.Equal(t, int32(http.StatusRequestEntityTooLarge), review(t, "/validate/fleets", padded(7<<20), "null").Result.Code)
+}

@@ -38,7 +38,11 @@ func readMaterial(data map[string][]byte, now time.Time) (*material, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s and %s are not a key pair: %w", corev1.TLSCertKey, corev1.TLSPrivateKeyKey, err)
 	}
-	presented := Parse(data[corev1.TLSCertKey])
+	// The chain is taken from what will be served, so that the two cannot differ.
+	presented, err := x509.ParseCertificates(slices.Concat(pair.Certificate...))
+	if err != nil {
+		return nil, fmt.Errorf("%s holds a broken certificate: %w", corev1.TLSCertKey, err)
+	}
 	m := &material{pair: &pair, chain: presented[1:], roots: presented[len(presented)-1:]}
 	if ca := ownCA(data); ca != nil && pair.Leaf.CheckSignatureFrom(ca.Leaf) == nil {
 		m.ca, m.roots = ca, []*x509.Certificate{ca.Leaf}
@@ -58,7 +62,7 @@ func (m *material) chainsTo(roots []*x509.Certificate, now time.Time) bool {
 
 func ownCA(data map[string][]byte) *tls.Certificate {
 	ca, err := tls.X509KeyPair(data[CAKey], data[caPrivateKey])
-	if err != nil || !slices.Contains(ca.Leaf.Subject.Organization, organization) {
+	if err != nil || !ca.Leaf.IsCA || !slices.Contains(ca.Leaf.Subject.Organization, organization) {
 		return nil
 	}
 	return &ca

@@ -16,7 +16,7 @@ var (
 	hosts = []string{"stadion-health", "127.0.0.1"}
 )
 
-func issued(t *testing.T, data map[string][]byte, served *material, now time.Time) (map[string][]byte, *material) {
+func issued(t testing.TB, data map[string][]byte, served *material, now time.Time) (map[string][]byte, *material) {
 	t.Helper()
 	data, err := renew(data, served, hosts, now)
 	require.NoError(t, err)
@@ -125,4 +125,48 @@ func TestAClientCertificateIsItsOwnRoot(t *testing.T) {
 	_, err = own[0].Verify(x509.VerifyOptions{Roots: Pool(own), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
 	require.NoError(t, err)
 	require.False(t, own[0].IsCA)
+}
+
+func TestAChainThatClientsCouldNotReadIsRefused(t *testing.T) {
+	data, _ := issued(t, nil, nil, born)
+	data["tls.crt"] = append(data["tls.crt"], "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"...)
+	_, err := readMaterial(data, born)
+	require.ErrorContains(t, err, "tls.crt holds a broken certificate")
+}
+
+func TestACertificateThatIsNoCAIsNeverUsedAsOne(t *testing.T) {
+	certificate, key, err := NewClient("matchmaker")
+	require.NoError(t, err)
+	_, m := issued(t, map[string][]byte{CAKey: certificate, caPrivateKey: key}, nil, time.Now())
+	require.NotNil(t, m.ca, "it would pass for somebody else's, and never be renewed")
+}
+
+func TestACertificateChainsToOnlySoManyEarlierCAs(t *testing.T) {
+	_, first := issued(t, nil, nil, born)
+	latest := first
+	for replaced := 1; replaced <= maxBridges+1; replaced++ {
+		_, latest = issued(t, nil, latest, born)
+		require.Equal(t, replaced <= maxBridges, latest.chainsTo(first.roots, born), replaced)
+	}
+}
+
+func TestABundleKeepsOnlySoManyEarlierCAs(t *testing.T) {
+	_, first := issued(t, nil, nil, born)
+	text := encode(first.roots...)
+	for replaced := 1; replaced <= maxBundle+1; replaced++ {
+		_, next := issued(t, nil, nil, born)
+		text = bundle(text, next.roots, false)
+		require.Equal(t, replaced <= maxBundle, slices.ContainsFunc(Parse(text), first.roots[0].Equal), replaced)
+	}
+}
+
+func TestABundleThatHoldsTheIssuerOfALoneCertificateIsLeftAlone(t *testing.T) {
+	issuer, err := newCA("theirs", time.Now())
+	require.NoError(t, err)
+	leaf, err := newLeaf(issuer, []string{"allocator"}, time.Now())
+	require.NoError(t, err)
+	held := encode(issuer.Leaf)
+	for _, alone := range []bool{false, true} {
+		require.Equal(t, held, bundle(held, []*x509.Certificate{leaf.Leaf}, alone))
+	}
 }

@@ -144,13 +144,13 @@ func (t Target) fill(object *unstructured.Unstructured, roots []*x509.Certificat
 
 // bundle returns text itself if that will do, so that it never fights another writer over order or spacing.
 func bundle(text []byte, roots []*x509.Certificate, alone bool) []byte {
+	held := Parse(text)
 	// Someone else's certificate can come with no CA, and then stands in for one. Its real issuer is better.
-	if len(roots) == 1 && slices.ContainsFunc(Parse(text), func(held *x509.Certificate) bool {
-		return !roots[0].IsCA && roots[0].CheckSignatureFrom(held) == nil
+	if len(roots) == 1 && !roots[0].IsCA && slices.ContainsFunc(held, func(issuer *x509.Certificate) bool {
+		return roots[0].CheckSignatureFrom(issuer) == nil
 	}) {
 		return text
 	}
-	held := Parse(text)
 	earlier := without(held, roots)
 	if len(without(roots, held)) == 0 && (!alone || len(earlier) == 0) {
 		return text

@@ -120,6 +120,10 @@ func (v *Verifier) refresh(ctx context.Context) error {
 	if err == nil {
 		err = json.Unmarshal(content, &keys)
 	}
+	if err == nil && len(keys.Keys) == 0 {
+		// A cluster always has a key, so this came from something in its way, and must not lock every caller out.
+		err = errors.New("the reply holds no key")
+	}
 	if err == nil {
 		v.keys.Store(&keys)
 	}

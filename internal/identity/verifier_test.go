@@ -40,7 +40,7 @@ func (c *cluster) fetch(context.Context) ([]byte, error) {
 	return json.Marshal(set)
 }
 
-func newKey(t *testing.T, id string, algorithm jose.SignatureAlgorithm) jose.JSONWebKey {
+func newKey(t testing.TB, id string, algorithm jose.SignatureAlgorithm) jose.JSONWebKey {
 	var key crypto.Signer
 	var err error
 	if algorithm == jose.RS256 {
@@ -52,7 +52,7 @@ func newKey(t *testing.T, id string, algorithm jose.SignatureAlgorithm) jose.JSO
 	return jose.JSONWebKey{Key: key, KeyID: id, Algorithm: string(algorithm)}
 }
 
-func token(t *testing.T, key jose.JSONWebKey, edit func(*claims)) string {
+func token(t testing.TB, key jose.JSONWebKey, edit func(*claims)) string {
 	c := claims{Claims: jwt.Claims{Audience: jwt.Audience{audience}, Expiry: jwt.NewNumericDate(time.Now().Add(time.Hour))}}
 	c.Kubernetes.Namespace, c.Kubernetes.Account.Name, c.Kubernetes.Pod = game.Namespace, game.Account, reference{game.Pod, game.PodUID}
 	if edit != nil {
@@ -140,4 +140,31 @@ func TestAPolicyAdmitsOnlyWhomItNames(t *testing.T) {
 	require.True(t, AnyPod().admits(game, "stadion"))
 	require.False(t, AnyPod().admits(fleet, "stadion"))
 	require.False(t, Policy{}.admits(fleet, "stadion"))
+}
+
+func TestAReplyWithNoKeysLeavesTheKnownOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		key := newKey(t, "only", jose.ES256)
+		c := &cluster{keys: []jose.JSONWebKey{key}}
+		v := NewVerifier(audience, c.fetch)
+		require.NoError(t, v.refresh(t.Context()))
+		c.keys = nil
+		time.Sleep(minRefreshGap)
+		require.ErrorContains(t, v.refresh(t.Context()), "no key")
+		_, err := v.Verify(t.Context(), token(t, key, nil))
+		require.NoError(t, err)
+	})
+}
+
+func TestATokenIsAcceptedForAMinuteAfterItsEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &cluster{keys: []jose.JSONWebKey{newKey(t, "only", jose.ES256)}}
+		v, text := NewVerifier(audience, c.fetch), token(t, c.keys[0], nil)
+		time.Sleep(time.Hour + clockSkew)
+		_, err := v.Verify(t.Context(), text)
+		require.NoError(t, err)
+		time.Sleep(time.Second)
+		_, err = v.Verify(t.Context(), text)
+		require.ErrorContains(t, err, "expired")
+	})
 }

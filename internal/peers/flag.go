@@ -27,7 +27,7 @@ func (f Flag) IsZero() bool { return f.service == "" && len(f.addresses) == 0 }
 
 // Set implements flag.Value.
 func (f *Flag) Set(value string) error {
-	if name, ok := strings.CutPrefix(value, servicePrefix); ok {
+	if name, ok := strings.CutPrefix(strings.TrimSpace(value), servicePrefix); ok {
 		if faults := validation.IsDNS1035Label(name); len(faults) > 0 {
 			return fmt.Errorf("%q is not the name of a Service: %s", name, faults[0])
 		}
@@ -40,7 +40,7 @@ func (f *Flag) Set(value string) error {
 			continue
 		}
 		host, port, _ := net.SplitHostPort(address)
-		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
+		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !isHost(host) || host+":" == servicePrefix {
 			return fmt.Errorf("%q is neither host:port nor service:NAME", address)
 		}
 		addresses = append(addresses, address)
@@ -48,6 +48,11 @@ func (f *Flag) Set(value string) error {
 	slices.Sort(addresses)
 	*f = Flag{addresses: slices.Compact(addresses)}
 	return nil
+}
+
+// isHost reports whether text is a DNS name or an IP address.
+func isHost(text string) bool {
+	return net.ParseIP(text) != nil || len(validation.IsDNS1123Subdomain(strings.ToLower(strings.TrimSuffix(text, ".")))) == 0
 }
 
 func (f *Flag) String() string {

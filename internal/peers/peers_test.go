@@ -16,7 +16,7 @@ func TestAFlagIsAListOrAService(t *testing.T) {
 		require.NoError(t, f.Set(given))
 		require.Equal(t, want, f.String())
 	}
-	for _, bad := range []string{"health", ":9000", "a:http", "a:70000", "service:", "service:a,b:1"} {
+	for _, bad := range []string{"health", ":9000", "a:http", "a:70000", "service:", "service:a,b:1", "a:1,service:80", "a b:1", "a/b:1"} {
 		require.Error(t, new(Flag).Set(bad), bad)
 	}
 }

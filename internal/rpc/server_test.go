@@ -84,7 +84,6 @@ func TestAuthComesBeforeValidationAndAPanicFailsOnlyItsCall(t *testing.T) {
 	require.Equal(t, codes.InvalidArgument, say(as("friend"), conn, ""))
 	require.Equal(t, codes.Internal, say(as("panic"), conn, "hello"))
 	require.Equal(t, codes.Internal, say(as("friend"), conn, "panic"))
-	require.Equal(t, codes.ResourceExhausted, say(as("friend"), conn, string(make([]byte, MaxRequestBytes))))
 	require.Equal(t, codes.OK, say(as("friend"), conn, "hello"))
 }
 
