@@ -148,16 +148,17 @@ func TestTracingValuesBecomeVariablesUnlessThoseAreGiven(t *testing.T) {
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for setting, mention := range map[string]string{
-		"health.replica=3":                   "replica",
-		"agones.featureGates=A":              "agones",
-		"global.image.tags=x":                "tags",
-		"global.tracing.endpoint=host:4318":  "endpoint",
-		"global.tracing.protocol=http/json":  "protocol",
-		"fleet.logLevel=loud":                "logLevel",
-		"allocator.tls.mode=off":             "mode",
-		"health.portRanges.default.min=9000": "min is above max",
-		"health.portRanges.default.max=0":    "max",
-		"allocator.redis.passwordSecret=":    "passwordSecret",
+		"health.replica=3":                     "replica",
+		"agones.featureGates=A":                "agones",
+		"global.image.tags=x":                  "tags",
+		"global.tracing.endpoint=host:4318":    "endpoint",
+		"global.tracing.endpoint=http://a:b@c": "endpoint",
+		"global.tracing.protocol=http/json":    "protocol",
+		"fleet.logLevel=loud":                  "logLevel",
+		"allocator.tls.mode=off":               "mode",
+		"health.portRanges.default.min=9000":   "min is above max",
+		"health.portRanges.default.max=0":      "max",
+		"allocator.redis.passwordSecret=":      "passwordSecret",
 	} {
 		for _, helm := range helms(t) {
 			_, err := template(helm, charts.Umbrella, setting)

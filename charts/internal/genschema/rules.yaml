@@ -13,7 +13,8 @@ resources:
     requests: &quantities {type: object, additionalProperties: {type: [string, number]}}
     limits: *quantities
 env: {type: array, items: {type: object, required: [name]}}
-tracing.endpoint: {type: string, pattern: "^(https?://[^/ ]+(/[^ ]*)?)?$"}
+# No credentials: the endpoint is copied into every game Pod.
+tracing.endpoint: {type: string, pattern: "^(https?://[^/@ ]+(/[^ ]*)?)?$"}
 tracing.protocol: {enum: [http/protobuf, grpc]}
 tolerations: &objects {type: array, items: {type: object}}
 topologySpreadConstraints: *objects
