@@ -35,6 +35,7 @@ type flags struct {
 	allocators, nodeCount       int
 	apply, images, serviceFlags []string
 	mutualTLS, controlPlaneOnly bool
+	audit                       bool
 }
 
 func (f *flags) register(set *pflag.FlagSet) {
@@ -47,6 +48,7 @@ func (f *flags) register(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.images, "image", nil, "run a program in place of an image, as `IMAGE=PATH`; repeatable")
 	set.BoolVar(&f.mutualTLS, "mtls", false, "make the allocators demand client certificates, as in a cluster")
 	set.BoolVar(&f.controlPlaneOnly, "control-plane-only", false, "leave Stadion out, for measuring a peer")
+	set.BoolVar(&f.audit, "audit", false, "log each request of Stadion's services to the API server, in logs/audit.log")
 	set.IntVar(&f.nodeCount, "node-count", 0, "how many nodes to make (default: 1 for process, 64 for simulated)")
 	set.StringArrayVar(&f.serviceFlags, "service-flag", nil, "pass a flag to a service, as `SERVICE=--FLAG=VALUE`; repeatable")
 }
@@ -59,6 +61,7 @@ type options struct {
 	nodes            string
 	nodeCount        int
 	controlPlaneOnly bool
+	audit            bool
 	services         services.Options
 	images           localpod.Images
 	documents        []manifest.Document
@@ -77,7 +80,7 @@ func (f *flags) options(args []string) (*options, error) {
 		return nil, err
 	}
 	o := &options{
-		dir: devenv.Dir(dir), friendly: f.dir == "", controlPlaneOnly: f.controlPlaneOnly,
+		dir: devenv.Dir(dir), friendly: f.dir == "", controlPlaneOnly: f.controlPlaneOnly, audit: f.audit,
 		nodes: f.nodes, nodeCount: cmp.Or(f.nodeCount, map[string]int{processNodes: 1, simulatedNodes: 64}[f.nodes]),
 		services: services.Options{Bin: bin, Allocators: f.allocators, Redis: f.redis, MutualTLS: f.mutualTLS},
 	}

@@ -119,7 +119,7 @@ func (c *cluster) serve(ctx context.Context) error {
 
 func (c *cluster) startControlPlane(ctx context.Context) (err error) {
 	log.Print("Starting etcd and kube-apiserver...")
-	if c.plane, err = plane.Start(ctx, c.program("stadion-control-plane"), c.dir, c.ports, c.controlPlane); err != nil {
+	if c.plane, err = plane.Start(ctx, c.program("stadion-control-plane"), c.dir, c.ports, c.controlPlane, c.audit); err != nil {
 		return explainMissing(err)
 	}
 	if c.client, err = client.New(c.plane.Admin, client.Options{Scheme: api.Scheme}); err != nil {

@@ -86,8 +86,9 @@ func startShared(redis *Redis, args ...string) (*Cluster, error) {
 	return c, err
 }
 
-// Main runs the tests, and stops the shared clusters.
-func Main(m *testing.M) {
+// Main runs the tests, and stops the shared clusters. An auditor's fault fails the run.
+func Main(m *testing.M, auditors ...Auditor) {
+	runAudit.auditors = auditors
 	ctrllog.SetLogger(logr.Discard())
 	// The tests mostly wait, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "5")
@@ -95,7 +96,7 @@ func Main(m *testing.M) {
 	for _, c := range shared {
 		c.stop(code != 0)
 	}
-	os.Exit(code)
+	os.Exit(runAudit.report(code))
 }
 
 // Process runs the test in parallel, in a new namespace of the shared cluster whose Pods are real processes.
@@ -139,6 +140,9 @@ func start(env []string, args ...string) (*Cluster, error) {
 	if err != nil {
 		return c, err
 	}
+	if len(runAudit.auditors) > 0 {
+		args = append(args, "--audit")
+	}
 	command := exec.Command(Bin("stadion-dev"), append([]string{"--dir", dir}, args...)...)
 	command.Env = append(os.Environ(), env...)
 	if c.process, err = startProcess(command); err != nil {
@@ -160,6 +164,9 @@ func start(env []string, args ...string) (*Cluster, error) {
 }
 
 func (c *Cluster) stop(keepLogs bool) {
+	if c.Client != nil && runAudit.inspect(c) {
+		keepLogs = true
+	}
 	c.process.stop()
 	if c.Redis != nil {
 		c.Redis.Stop()

@@ -23,6 +23,9 @@ func (d Dir) Logs() string { return filepath.Join(string(d), "logs") }
 // Log is the output of a process, such as "health-0" or "etcd".
 func (d Dir) Log(process string) string { return filepath.Join(d.Logs(), process+".log") }
 
+// AuditLog is the API server's record of what the services asked of it. It exists only under --audit.
+func (d Dir) AuditLog() string { return d.Log("audit") }
+
 // ContainerLog is the output of a container that runs as a process.
 func (d Dir) ContainerLog(namespace, pod, container string) string {
 	return filepath.Join(d.Logs(), "pods", namespace, pod+"_"+container+".log")

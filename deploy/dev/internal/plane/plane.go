@@ -34,7 +34,7 @@ type Plane struct {
 }
 
 // Start starts etcd and kube-apiserver from program, and returns when the API serves.
-func Start(ctx context.Context, program string, dir devenv.Dir, pool *loopback.Pool, supervisor *proc.Supervisor) (*Plane, error) {
+func Start(ctx context.Context, program string, dir devenv.Dir, pool *loopback.Pool, supervisor *proc.Supervisor, audit bool) (*Plane, error) {
 	etcd, etcdPeer, api := pool.Take(0), pool.Take(0), pool.Take(6443)
 	if err := pool.Err(); err != nil {
 		return nil, err
@@ -43,7 +43,15 @@ func Start(ctx context.Context, program string, dir devenv.Dir, pool *loopback.P
 	if err := p.writeCredentials("https://" + api.Address()); err != nil {
 		return nil, fmt.Errorf("making the control plane's credentials: %w", err)
 	}
-	err := errors.Join(p.keep("etcd", etcdFlags(dir, etcd, etcdPeer)), p.keep("kube-apiserver", apiServerFlags(dir, etcd, api)))
+	flags := apiServerFlags(dir, etcd, api)
+	if audit {
+		more, err := enableAudit(dir)
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, more...)
+	}
+	err := errors.Join(p.keep("etcd", etcdFlags(dir, etcd, etcdPeer)), p.keep("kube-apiserver", flags))
 	if err != nil {
 		return nil, err
 	}
