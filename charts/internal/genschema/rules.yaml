@@ -13,7 +13,7 @@ resources:
     requests: &quantities {type: object, additionalProperties: {type: [string, number]}}
     limits: *quantities
 env: {type: array, items: {type: object, required: [name]}}
-# No credentials: the endpoint is copied into every game Pod.
+# No credentials: sidecars are not given an endpoint that has any, and would trace nothing.
 tracing.endpoint: {type: string, pattern: "^(https?://[^/@ ]+(/[^ ]*)?)?$"}
 tracing.protocol: {enum: [http/protobuf, grpc]}
 tolerations: &objects {type: array, items: {type: object}}
