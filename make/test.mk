@@ -40,3 +40,16 @@ FUZZ_TIME ?= 10s
 fuzz: ## Run each fuzz test for FUZZ_TIME; `make test` runs only their seeds
 	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ name; do \
 		echo "$$name"; go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) || exit; done
+
+# A race in a service or a sidecar need not fail any test, so every process writes its reports to a file.
+RACE := $(CURDIR)/bin/race
+.PHONY: race-build test-race
+race-build test-race: export CGO_ENABLED := 1
+race-build: bin/stadion-control-plane
+	rm -rf $(RACE) && mkdir -p $(RACE)/reports && ln -s $(CURDIR)/bin/stadion-control-plane $(RACE)
+	go build -race -o $(RACE) ./services/... ./cmd/... ./deploy/dev
+	cd $(RACE) && mv dev stadion-dev && for service in $(SERVICES); do mv $$service stadion-$$service; done
+
+test-race: race-build examples redis chromium sdk-clients ## Run the integration tests with every program under the race detector
+	STADION_BIN=$(RACE) GORACE=log_path=$(RACE)/reports/race go test -race -count=1 -timeout=60m $(TEST_FLAGS) -p 1 ./integration ./integration/chaos; \
+		status=$$?; ! grep -r '' $(RACE)/reports && exit $$status
