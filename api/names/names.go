@@ -20,6 +20,9 @@ const (
 	Gone = "Gone"
 )
 
+// MaxListCapacity is the most values that a server's list can hold.
+const MaxListCapacity = 1000
+
 // IsStarting reports whether a server in this state is on its way to Ready.
 func IsStarting(state string) bool { return state != Ready && !IsInUse(state) && !IsOver(state) }
 
@@ -113,6 +116,8 @@ const (
 // What a game Pod's containers are given.
 const (
 	SidecarContainer = "stadion-sidecar"
+	// SidecarTokenVolume holds the token by which the sidecar proves which Pod it is in.
+	SidecarTokenVolume = "stadion-token"
 	// SidecarProgram is where the sidecar's image holds its program.
 	SidecarProgram = "/stadion-sidecar"
 

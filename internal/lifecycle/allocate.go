@@ -116,7 +116,7 @@ func (d *draft) applyActions(a *healthv1.Allocation) *healthv1.Refusal {
 		case !ok:
 			d.warnOfUnknown("ListActionError", "list", name)
 		case !isListCapacity(action.GetCapacity()):
-			return refuse(healthv1.Refusal_REASON_INVALID, "the capacity of list %q must be from 0 to %d", name, MaxListCapacity)
+			return refuse(healthv1.Refusal_REASON_INVALID, "the capacity of list %q must be from 0 to %d", name, names.MaxListCapacity)
 		default:
 			if refusal := d.setList(name, listAfter(old, action)); refusal != nil {
 				return refusal

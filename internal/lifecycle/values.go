@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"stadion.dev/stadion/api/names"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 )
 
@@ -91,7 +92,7 @@ func (d *draft) setCounter(name string, counter *healthv1.Counter) {
 
 func (d *draft) updateList(update *healthv1.Change_UpdateList) *healthv1.Refusal {
 	if capacity := update.GetCapacity(); !isListCapacity(capacity) {
-		return breaksRule("out of range. Capacity must be within range [0,%d]. Found Capacity: %d", MaxListCapacity, capacity)
+		return breaksRule("out of range. Capacity must be within range [0,%d]. Found Capacity: %d", names.MaxListCapacity, capacity)
 	}
 	old, refusal := FindList(d.Server, update.Name)
 	if refusal != nil {
@@ -134,7 +135,7 @@ func (d *draft) removeListValue(remove *healthv1.Change_ListValue) *healthv1.Ref
 	return d.setList(remove.Name, &healthv1.List{Capacity: list.Capacity, Values: without(list.Values, remove.Value)})
 }
 
-func isListCapacity(capacity int64) bool { return 0 <= capacity && capacity <= MaxListCapacity }
+func isListCapacity(capacity int64) bool { return 0 <= capacity && capacity <= names.MaxListCapacity }
 
 // resizedList returns a copy that has the capacity, if one is given, with any excess cut from the tail.
 func resizedList(old *healthv1.List, capacity *int64) *healthv1.List {

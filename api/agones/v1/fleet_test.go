@@ -120,3 +120,23 @@ spec: {scheduling: Distributed, template: {metadata: {name: ignored, labels: {mo
 	assert.Empty(t, gs.Validate())
 	assert.Equal(t, before, set)
 }
+
+func TestATemplateChoosesNeitherNamespaceNorOwnerNorBookkeeping(t *testing.T) {
+	set := parse[GameServerSet](t, `
+metadata: {name: arena-x, namespace: games, uid: u}
+spec:
+  template:
+    metadata:
+      namespace: other
+      ownerReferences: [{apiVersion: agones.dev/v1, kind: GameServerSet, name: theirs, uid: theirs, controller: true}]
+      labels: {agones.dev/gameserverset: theirs}
+      annotations: {stadion.dev/outdated: "true", stadion.dev/history: "[]", stadion.dev/ledger: "{}", mine: kept}
+    spec: {`+onePod+`}`)
+	gs := set.NewGameServer()
+
+	assert.Equal(t, "games", gs.Namespace)
+	assert.Equal(t, []metav1.OwnerReference{*metav1.NewControllerRef(set, GroupVersion.WithKind("GameServerSet"))}, gs.OwnerReferences)
+	assert.Equal(t, "arena-x", gs.Labels[names.GameServerSetLabel])
+	delete(gs.Annotations, names.SDKVersionAnnotation)
+	assert.Equal(t, map[string]string{"mine": "kept"}, gs.Annotations)
+}

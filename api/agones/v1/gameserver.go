@@ -5,6 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"stadion.dev/stadion/api/internal/lenient"
+	"stadion.dev/stadion/api/names"
 )
 
 // Port policies.
@@ -36,7 +37,7 @@ const (
 	// DefaultPortRange names the range of ports that name none.
 	DefaultPortRange = "default"
 	// MaxListCapacity is the most values that a list can hold.
-	MaxListCapacity = 1000
+	MaxListCapacity = names.MaxListCapacity
 )
 
 // GameServer is one game server process, with its Pod, its ports and its state.

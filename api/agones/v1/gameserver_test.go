@@ -107,6 +107,16 @@ func TestServerValidationNamesEachCause(t *testing.T) {
   template: {spec: {containers: [{name: game}], initContainers: [{name: side, restartPolicy: Always}, {name: once}]}}`,
 			want: []string{"Invalid spec.ports[1].container"},
 		},
+		"most ports":     {spec: `ports: [` + strings.Repeat(`{containerPort: 1},`, maxPorts) + `], ` + onePod},
+		"too many ports": {spec: `ports: [` + strings.Repeat(`{containerPort: 1},`, maxPorts+1) + `], ` + onePod, want: []string{"TooMany spec.ports"}},
+		"the sidecar's name and token": {
+			spec: `template: {spec: {containers: [{name: game, volumeMounts: [{name: stadion-token}]}],
+  initContainers: [{name: stadion-sidecar, volumeMounts: [{name: data}, {name: stadion-token}]}], volumes: [{name: stadion-token}]}}`,
+			want: []string{
+				"Invalid spec.template.spec.containers[0].volumeMounts[0].name", "Invalid spec.template.spec.initContainers[0].name",
+				"Invalid spec.template.spec.initContainers[0].volumeMounts[1].name", "Invalid spec.template.spec.volumes[0].name",
+			},
+		},
 		"one SDK port for both": {spec: `sdkServer: {grpcPort: 9358}, ` + onePod, want: []string{"Invalid spec.sdkServer.httpPort"}},
 		"repeated list value":   {spec: `lists: {users: {values: [a, b, a]}}, ` + onePod, want: []string{"Duplicate spec.lists[users].values[2]"}},
 		"resources": {

@@ -15,8 +15,12 @@ import (
 	"stadion.dev/stadion/api/names"
 )
 
-// maxNameLength is that of a label's value, which each of these names becomes.
-const maxNameLength = 63
+const (
+	// maxNameLength is that of a label's value, which each of these names becomes.
+	maxNameLength = 63
+	// maxPorts bounds the work of building a Pod, which gives each container a variable for each port.
+	maxPorts = 1000
+)
 
 // Clients of Agones match these texts.
 const (
@@ -67,6 +71,9 @@ func validateTimeouts(annotations map[string]string, path *field.Path) (errs fie
 
 // validate judges the spec as it would be with its defaults.
 func (s *GameServerSpec) validate(isDev bool, path *field.Path) field.ErrorList {
+	if len(s.Ports) > maxPorts {
+		return field.ErrorList{field.TooMany(path.Child("ports"), len(s.Ports), maxPorts)}
+	}
 	s = s.withDefaults()
 	pod, errs := s.Template.DecodeStrict(path.Child("template"))
 	if pod == nil {
@@ -114,6 +121,7 @@ func (s *GameServerSpec) validateWithPod(pod *corev1.PodSpec, path *field.Path) 
 	if s.SDKServer.GRPCPort == s.SDKServer.HTTPPort {
 		errs = append(errs, field.Invalid(path.Child("sdkServer", "httpPort"), s.SDKServer.HTTPPort, "must differ from grpcPort"))
 	}
+	errs = append(errs, validateLeavesSidecarAlone(pod, podPath)...)
 	errs = append(errs, validateResources(pod.Containers, podPath.Child("containers"))...)
 	return append(errs, validateResources(pod.InitContainers, podPath.Child("initContainers"))...)
 }

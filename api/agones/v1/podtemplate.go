@@ -30,6 +30,9 @@ func NewPodTemplate(template corev1.PodTemplateSpec) PodTemplate {
 
 // Decode returns a fresh copy of the template, without any fields that it does not know.
 func (t PodTemplate) Decode() (*corev1.PodTemplateSpec, error) {
+	if fault := t.checkQuantities(nil); fault != nil {
+		return nil, fmt.Errorf("decode the Pod template: %w", fault)
+	}
 	var template corev1.PodTemplateSpec
 	if err := t.decodeInto(&template); err != nil {
 		return nil, fmt.Errorf("decode the Pod template: %w", err)

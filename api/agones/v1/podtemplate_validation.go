@@ -10,11 +10,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
+
+	"stadion.dev/stadion/api/names"
 )
 
 // DecodeStrict is Decode, but reports each unknown field with its path. If a value has the wrong type, it reports that
 // and returns no template. The CRDs have no schema for the template, so nothing else would notice either.
 func (t PodTemplate) DecodeStrict(path *field.Path) (*corev1.PodTemplateSpec, field.ErrorList) {
+	if fault := t.checkQuantities(path); fault != nil {
+		return nil, field.ErrorList{fault}
+	}
 	var template corev1.PodTemplateSpec
 	unknown, err := kjson.UnmarshalStrict(t.bytes(), &template, kjson.DisallowUnknownFields)
 	if err != nil {
@@ -63,6 +68,29 @@ func blame(value any, path *field.Path, fits func(any) bool) *field.Path {
 		}
 	}
 	return path
+}
+
+// validateLeavesSidecarAlone refuses a template that uses the sidecar's name, or the volume with its token.
+func validateLeavesSidecarAlone(pod *corev1.PodSpec, path *field.Path) (errs field.ErrorList) {
+	refuse := func(name, reserved string, at *field.Path) {
+		if name == reserved {
+			errs = append(errs, field.Invalid(at.Child("name"), name, "is reserved for Stadion's sidecar"))
+		}
+	}
+	check := func(containers []corev1.Container, path *field.Path) {
+		for i, container := range containers {
+			refuse(container.Name, names.SidecarContainer, path.Index(i))
+			for j, mount := range container.VolumeMounts {
+				refuse(mount.Name, names.SidecarTokenVolume, path.Index(i).Child("volumeMounts").Index(j))
+			}
+		}
+	}
+	check(pod.Containers, path.Child("containers"))
+	check(pod.InitContainers, path.Child("initContainers"))
+	for i, volume := range pod.Volumes {
+		refuse(volume.Name, names.SidecarTokenVolume, path.Child("volumes").Index(i))
+	}
+	return errs
 }
 
 func validateResources(containers []corev1.Container, path *field.Path) (errs field.ErrorList) {

@@ -58,6 +58,10 @@ const (
 
 // RevisionOf returns the number of a GameServerSet's revision, or 0 if it has none.
 func RevisionOf(set metav1.Object) int64 {
-	revision, _ := strconv.ParseInt(set.GetAnnotations()[RevisionAnnotation], 10, 64)
-	return revision
+	// The bound leaves room to count on from any number that somebody has written there.
+	revision, err := strconv.ParseUint(set.GetAnnotations()[RevisionAnnotation], 10, 62)
+	if err != nil {
+		return 0
+	}
+	return int64(revision)
 }

@@ -23,6 +23,11 @@ func (s *GameServerSet) NewGameServer() *GameServer {
 		},
 		Spec: *template.Spec.DeepCopy(),
 	}
+	// These are about one server, and come with a template that was copied from it. Servers that were born outdated
+	// would be replaced without end.
+	for _, key := range []string{names.OutdatedAnnotation, names.HistoryAnnotation, names.LedgerAnnotation} {
+		delete(gs.Annotations, key)
+	}
 	metav1.SetMetaDataLabel(&gs.ObjectMeta, names.GameServerSetLabel, s.Name)
 	metav1.SetMetaDataLabel(&gs.ObjectMeta, names.FleetLabel, s.Labels[names.FleetLabel])
 	gs.Spec.Scheduling = s.Spec.Scheduling
