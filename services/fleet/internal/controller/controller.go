@@ -7,19 +7,14 @@ package controller
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -27,15 +22,17 @@ import (
 	"stadion.dev/stadion/api"
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/internal/lanes"
 	"stadion.dev/stadion/services/fleet/internal/roster"
 )
 
 const (
-	workersPerLane = 16
-	// One Fleet may have parallelCalls requests under way in each lane, and all Fleets together maxCreations creations.
-	parallelCalls = 16
-	maxCreations  = 32
-	callTimeout   = 8 * time.Second
+	// Work is bounded for one namespace and for all, so that an admission webhook that hangs in one leaves room for
+	// the others. The steps are those of each lane, and a step has up to parallelCalls requests under way.
+	stepsOfOne, stepsOfAll         = 16, 64
+	creationsOfOne, creationsOfAll = 32, 128
+	parallelCalls                  = 16
+	callTimeout                    = 8 * time.Second
 
 	// A generated name is a prefix and a suffix, and must fit a label.
 	maxNameLength = 63
@@ -59,7 +56,7 @@ type Options struct {
 type Controller struct {
 	Options
 	agones    rest.Interface
-	creations *semaphore.Weighted
+	creations *lanes.Lanes
 
 	growing, shrinking, publishing lane
 	// leading is closed once the roster is complete.
@@ -76,7 +73,7 @@ type Controller struct {
 // New returns a controller that does nothing until it runs.
 func New(options Options) (*Controller, error) {
 	c := &Controller{
-		Options: options, creations: semaphore.NewWeighted(maxCreations), leading: make(chan struct{}),
+		Options: options, creations: lanes.New(creationsOfOne, creationsOfAll), leading: make(chan struct{}),
 		pace: newPace(), readers: map[*reader]struct{}{}, autoscalers: map[types.UID]bool{},
 	}
 	c.Client = client.WithFieldOwner(options.Client, roster.FieldManager)
@@ -100,18 +97,16 @@ func (c *Controller) Run(ctx context.Context) error {
 
 	var running sync.WaitGroup
 	defer running.Wait()
-	lanes := []lane{c.growing, c.shrinking, c.publishing}
-	for _, l := range lanes {
+	all := []lane{c.growing, c.shrinking, c.publishing}
+	for _, l := range all {
 		defer l.ShutDown()
 	}
 	if err := c.watch(ctx); err != nil {
 		return fmt.Errorf("watch the cluster: %w", err)
 	}
 	close(c.leading)
-	for range workersPerLane {
-		for _, l := range lanes {
-			running.Go(func() { l.work(ctx) })
-		}
+	for _, l := range all {
+		running.Go(func() { l.work(ctx, c.namespaceOf) })
 	}
 	<-ctx.Done()
 	return nil
@@ -142,6 +137,11 @@ func (c *Controller) with(use func(r *roster.Roster, now time.Time)) {
 	use(c.roster, time.Now())
 }
 
+func (c *Controller) namespaceOf(fleet types.UID) (namespace string) {
+	c.with(func(r *roster.Roster, _ time.Time) { namespace = r.NamespaceOf(fleet) })
+	return namespace
+}
+
 // changed is called by the roster, with the lock held.
 func (c *Controller) changed(fleet types.UID, change roster.Change) {
 	if change == roster.Makeup {
@@ -158,42 +158,4 @@ func (c *Controller) changed(fleet types.UID, change roster.Change) {
 
 func joinName(prefix, suffix string) string {
 	return prefix[:min(len(prefix), maxNameLength-suffixLength)] + suffix
-}
-
-// lane takes each Fleet through one kind of step, one step at a time.
-type lane struct {
-	workqueue.TypedRateLimitingInterface[types.UID]
-	name string
-	step func(context.Context, types.UID) (roster.Alarm, error)
-}
-
-func newLane(name string, step func(context.Context, types.UID) (roster.Alarm, error)) lane {
-	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](50*time.Millisecond, 5*time.Second)
-	queue := workqueue.NewTypedRateLimitingQueueWithConfig(retries, workqueue.TypedRateLimitingQueueConfig[types.UID]{Name: "fleet-" + name})
-	return lane{queue, name, step}
-}
-
-func (l lane) work(ctx context.Context) {
-	for {
-		fleet, closed := l.Get()
-		if closed || ctx.Err() != nil {
-			return
-		}
-		alarm, err := l.step(ctx, fleet)
-		if !alarm.At.IsZero() {
-			l.AddAfter(fleet, time.Until(alarm.At))
-		}
-		if err == nil {
-			l.Forget(fleet)
-		} else if ctx.Err() == nil {
-			// The first failure is most often a lost race, and a namespace that is being deleted refuses everything.
-			level := slog.LevelWarn
-			if l.NumRequeues(fleet) == 0 || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-				level = slog.LevelDebug
-			}
-			slog.Log(ctx, level, "A step failed, and will be tried again", "step", l.name, "error", err)
-			l.AddRateLimited(fleet)
-		}
-		l.Done(fleet)
-	}
 }

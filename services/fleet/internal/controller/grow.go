@@ -21,6 +21,8 @@ import (
 
 const metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
+var errCreationHung = fmt.Errorf("creating a GameServer got no answer within %s; an admission webhook may be hanging", callTimeout)
+
 func (c *Controller) grow(ctx context.Context, fleet types.UID) (roster.Alarm, error) {
 	var g roster.Growth
 	var origin string
@@ -51,10 +53,18 @@ func (c *Controller) createServers(ctx context.Context, g roster.Growth, origin 
 	model.SetGroupVersionKind(agonesv1.GroupVersion.WithKind("GameServer"))
 
 	began := time.Now()
-	err := inParallel(creation.Names, func(name string) error {
+	// Once a request has hung, the rest of the batch is not sent, or each would hold a slot for as long.
+	batch, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	err := inParallel(creation.Names, func(name string) (err error) {
 		server := *model
 		server.Name = name
-		return c.createServer(ctx, &server, g.Why)
+		c.creations.Do(server.Namespace, func() {
+			if err = c.createServer(batch, &server, g.Why); errors.Is(err, context.DeadlineExceeded) {
+				giveUp(errCreationHung)
+			}
+		})
+		return err
 	})
 	c.Created(len(creation.Names), time.Since(began), err)
 	endStep(span, err)
@@ -62,15 +72,15 @@ func (c *Controller) createServers(ctx context.Context, g roster.Growth, origin 
 }
 
 func (c *Controller) createServer(ctx context.Context, server *agonesv1.GameServer, why string) error {
-	if err := c.creations.Acquire(ctx, 1); err != nil {
-		return err
+	began, ref := time.Now(), roster.RefOf(server)
+	if unsent := context.Cause(ctx); unsent != nil {
+		c.with(func(r *roster.Roster, now time.Time) { r.CreationRefused(ref.NamespacedName, unsent.Error(), now) })
+		return unsent
 	}
-	defer c.creations.Release(1)
 	// A request that is under way is seen through, so that the next leader's listing has it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 
-	began, ref := time.Now(), roster.RefOf(server)
 	reply, err := c.post(ctx, server)
 	c.with(func(r *roster.Roster, now time.Time) {
 		switch {

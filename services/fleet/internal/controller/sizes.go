@@ -9,11 +9,13 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/types"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	fleetv1 "stadion.dev/stadion/gen/go/stadion/fleet/v1"
+	"stadion.dev/stadion/internal/rpc"
 	"stadion.dev/stadion/internal/telemetry"
 	"stadion.dev/stadion/services/fleet/internal/roster"
 )
@@ -21,6 +23,12 @@ import (
 const (
 	maxReasonBytes    = 256
 	talliesPerMessage = 32
+	// maxTallyBytes keeps a full message within what the autoscaler accepts. One that it refused would end the stream
+	// of every Fleet.
+	maxTallyBytes = rpc.MaxResponseBytes/talliesPerMessage - 1024
+	// A tally may have to sort a large Fleet. A rest after those that took long leaves the roster to the workers.
+	slowTallies = time.Millisecond
+	restPerWork = 4
 )
 
 var errNotLeading = status.Error(codes.Unavailable, "this replica does not lead")
@@ -63,12 +71,15 @@ func (s sizeService) WatchTallies(_ *fleetv1.WatchTalliesRequest, stream fleetv1
 	sent := map[types.UID]*fleetv1.FleetRef{}
 	for synced := false; ; {
 		n := min(len(fleets), talliesPerMessage)
-		reply := c.tallies(fleets[:n], sent)
+		reply, took := c.tallies(fleets[:n], sent)
 		fleets = fleets[n:]
 		if reply.Synced = synced || len(fleets) == 0; len(reply.Tallies)+len(reply.Gone) > 0 || reply.Synced != synced {
 			if err := stream.Send(reply); err != nil {
 				return err
 			}
+		}
+		if took > slowTallies {
+			time.Sleep(min(restPerWork*took, 100*time.Millisecond))
 		}
 		if synced = reply.Synced; len(fleets) > 0 {
 			continue
@@ -85,19 +96,20 @@ func (s sizeService) WatchTallies(_ *fleetv1.WatchTalliesRequest, stream fleetv1
 	}
 }
 
-func (c *Controller) tallies(fleets []types.UID, sent map[types.UID]*fleetv1.FleetRef) *fleetv1.WatchTalliesResponse {
-	reply := &fleetv1.WatchTalliesResponse{}
-	c.with(func(r *roster.Roster, _ time.Time) {
+func (c *Controller) tallies(fleets []types.UID, sent map[types.UID]*fleetv1.FleetRef) (reply *fleetv1.WatchTalliesResponse, took time.Duration) {
+	reply = &fleetv1.WatchTalliesResponse{}
+	c.with(func(r *roster.Roster, began time.Time) {
 		for _, uid := range fleets {
-			if tally := r.Tally(uid); tally != nil {
+			if tally := r.Tally(uid); tally != nil && proto.Size(tally) <= maxTallyBytes {
 				reply.Tallies, sent[uid] = append(reply.Tallies, tally), tally.Fleet
 			} else if sent[uid] != nil {
 				reply.Gone = append(reply.Gone, sent[uid])
 				delete(sent, uid)
 			}
 		}
+		took = time.Since(began)
 	})
-	return reply
+	return reply, took
 }
 
 func (s sizeService) SetSize(ctx context.Context, request *fleetv1.SetSizeRequest) (*fleetv1.SetSizeResponse, error) {

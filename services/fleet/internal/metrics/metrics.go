@@ -166,7 +166,7 @@ func (g gauges) servers(census roster.Census) {
 		counts[group{fleet.Fleet.Name, fleet.Fleet.Namespace}] = map[string]int64{}
 	}
 	for _, s := range census.Servers {
-		of := group{cmp.Or(s.Labels[names.FleetLabel], telemetry.NoFleet), s.Namespace}
+		of := group{cmp.Or(s.Fleet, telemetry.NoFleet), s.Namespace}
 		if counts[of] == nil {
 			counts[of] = map[string]int64{}
 		}

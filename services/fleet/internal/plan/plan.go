@@ -48,6 +48,8 @@ type Fleet struct {
 	Standing Standing
 	// Cramped says that new servers lack a node or quota, so that retiring others may be the only way forward.
 	Cramped bool
+	// GiveWay empties an idle pool of one of its old server, and starts no stand-in, so that a new one gets its room.
+	GiveWay bool
 	// HasStandIn says that an old revision is known to work.
 	HasStandIn bool
 }
@@ -63,6 +65,7 @@ type Steps struct {
 //
 //   - Nothing is created beyond the size, plus the surge during a rollout. Draining servers take up no room.
 //   - No Ready server is retired that is needed for the floor: the idle pool, less what may be unavailable.
+//     GiveWay is the one exception.
 //   - While new servers become Ready there is always a next step, until only the current revision is left.
 func Next(f Fleet) Steps {
 	steps := f.retirements()
@@ -76,6 +79,10 @@ func (f Fleet) retirements() Steps {
 	floor := idle
 	if f.Cramped || (f.Standing == Proven && f.Old.Total() > 0) {
 		floor = f.Strategy.Floor(idle)
+	}
+
+	if f.GiveWay && idle == 1 {
+		floor = 0
 	}
 
 	lacking := max(0, floor-f.Current.Ready)
@@ -107,7 +114,7 @@ func (f Fleet) retirements() Steps {
 // creations counts on no retirement: the room that one makes is used once it has happened.
 func (f Fleet) creations() (current, standIns int) {
 	idle := f.idleAt(f.MinSize)
-	if f.Standing == Doubted && f.HasStandIn && !f.Strategy.Recreate {
+	if f.Standing == Doubted && f.HasStandIn && !f.Strategy.Recreate && (!f.GiveWay || idle > 1) {
 		standIns = max(0, f.Strategy.Floor(idle)-f.Current.Ready-f.Old.Total())
 	}
 

@@ -34,7 +34,7 @@ func (s Strategy) surge(size int) int {
 	return s.MaxSurge.of(size, true)
 }
 
-// Floor is how many servers of an idle pool must be Ready for it to count as available. The last one is never spared.
+// Floor is how many servers of an idle pool must be Ready for it to count as available. It is never none of them.
 func (s Strategy) Floor(idle int) int {
 	return max(idle-s.MaxUnavailable.of(idle, false), min(idle, 1))
 }

@@ -2,8 +2,10 @@ package roster
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -12,12 +14,15 @@ import (
 	"stadion.dev/stadion/internal/stored"
 )
 
-// Facts is all that is kept of a GameServer. It is never changed once made.
+// Facts is all that is kept of a GameServer. It is never changed once made. Only an Allocated server has labels and
+// annotations here, to be compared with the overflow marks.
 type Facts struct {
 	metav1.ObjectMeta
 	// Set is the UID of the GameServerSet that controls the server, if one does.
-	Set         types.UID
-	State, Node string
+	Set                types.UID
+	Fleet, State, Node string
+	// Outdated is set if its sidecar is not the current one.
+	Outdated bool
 	// Cause and Message say why the server is waiting for a node, or has ended.
 	Cause, Message string
 	// Values are sorted by key.
@@ -29,14 +34,18 @@ func FactsOf(gs *agonesv1.GameServer) *Facts {
 	facts := &Facts{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: gs.Namespace, Name: gs.Name, UID: gs.UID, ResourceVersion: gs.ResourceVersion,
-			CreationTimestamp: gs.CreationTimestamp, DeletionTimestamp: gs.DeletionTimestamp, Labels: gs.Labels,
+			CreationTimestamp: gs.CreationTimestamp, DeletionTimestamp: gs.DeletionTimestamp,
 		},
 		Set: controllerOf(gs, "GameServerSet"), State: gs.Status.State, Node: gs.Status.NodeName,
+		Fleet: gs.Labels[names.FleetLabel], Outdated: metav1.HasAnnotation(gs.ObjectMeta, names.OutdatedAnnotation),
 		Values: valuesOf(&gs.Status),
 	}
-	for key, value := range gs.Annotations {
-		if key != names.HistoryAnnotation && key != names.LedgerAnnotation {
-			metav1.SetMetaDataAnnotation(&facts.ObjectMeta, key, value)
+	if facts.State == names.Allocated {
+		facts.Labels = gs.Labels
+		for key, value := range gs.Annotations {
+			if key != names.HistoryAnnotation && key != names.LedgerAnnotation {
+				metav1.SetMetaDataAnnotation(&facts.ObjectMeta, key, condense(value))
+			}
 		}
 	}
 	if facts.State == names.Starting || names.IsOver(facts.State) {
@@ -84,11 +93,20 @@ func (f *Facts) carries(marks *agonesv1.AllocationOverflow) bool {
 
 func contains(have, want map[string]string) bool {
 	for key, value := range want {
-		if found, ok := have[key]; !ok || found != value {
+		if found, ok := have[key]; !ok || found != condense(value) {
 			return false
 		}
 	}
 	return true
+}
+
+// condense stands a digest in for a value that is longer than any label's.
+func condense(value string) string {
+	if len(value) <= content.LabelValueMaxLength {
+		return value
+	}
+	sum := sha256.Sum256([]byte(value))
+	return string(sum[:])
 }
 
 // RefOf names an object.

@@ -41,6 +41,8 @@ type fleet struct {
 	setFault string
 	// retryRollout is when a rollout that could not be begun is tried again.
 	retryRollout time.Time
+	// giveWayAt is when the last old Ready server makes room for the current set, or did.
+	giveWayAt time.Time
 	// lastRevision is the highest revision number that any of its sets has had.
 	lastRevision int64
 	sizing
@@ -66,6 +68,9 @@ func (r *Roster) SeeFleet(object *agonesv1.Fleet, now time.Time) {
 	f := r.fleetOf(object.UID)
 	before := f.object
 	if before != nil && stored.Version(object) <= stored.Version(before) {
+		if object.ResourceVersion == before.ResourceVersion {
+			f.object = object // The cache holds this copy anyway, so ours can go.
+		}
 		return
 	}
 	var hash string
@@ -85,7 +90,7 @@ func (r *Roster) SeeFleet(object *agonesv1.Fleet, now time.Time) {
 
 // WroteFleet takes in the result of our own update, ahead of the watch.
 func (r *Roster) WroteFleet(object *agonesv1.Fleet, now time.Time) {
-	if f := r.fleets[object.UID]; f != nil && f.object != nil {
+	if f := r.fleets[object.UID]; f != nil && f.object != nil && stored.Version(object) > stored.Version(f.object) {
 		r.SeeFleet(object, now)
 	}
 }
@@ -96,6 +101,14 @@ func (r *Roster) ForgetFleet(uid types.UID, now time.Time) {
 		f.object, f.spec = nil, nil
 		r.review(f, now)
 	}
+}
+
+// NamespaceOf returns the namespace of a Fleet, or "" if it is not known.
+func (r *Roster) NamespaceOf(uid types.UID) string {
+	if f := r.fleets[uid]; f != nil {
+		return f.ref.Namespace
+	}
+	return ""
 }
 
 func (r *Roster) fleetOf(uid types.UID) *fleet {
@@ -135,7 +148,7 @@ func (r *Roster) review(f *fleet, now time.Time) {
 	})
 	serves := func(s *set) bool { return s.fleet == f && s.serves(f.spec.template) }
 	if f.current == nil || !serves(f.current) {
-		f.current = nil
+		f.current, f.giveWayAt = nil, time.Time{}
 		if i := slices.IndexFunc(f.sets, serves); i >= 0 {
 			f.current, f.setFault = f.sets[i], ""
 		}

@@ -1,7 +1,9 @@
 package roster_test
 
 import (
+	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -126,6 +128,48 @@ func TestARolloutMakesRoomWhenThereIsNone(t *testing.T) {
 	assert.Equal(t, 8, w.count(in(names.Ready), of("v2")))
 }
 
+func TestARolloutWithRoomForOneServerSpendsItOnceAtTheDeadline(t *testing.T) {
+	for lack, noRoom := range map[string]func(*roster.Facts){
+		"node": func(s *roster.Facts) { s.State, s.Cause = names.Starting, names.CauseUnschedulable },
+		"quota": func(s *roster.Facts) {
+			s.State, s.Cause, s.Message = names.Error, names.CausePodRefused, "exceeded quota: pods"
+		},
+	} {
+		for next, survivor := range map[string]string{"v2": "v2", "fits-nowhere": "v1"} {
+			t.Run(lack+"/"+next, func(t *testing.T) {
+				w := settled(t, 3)
+				w.allocate(2)
+				w.edit(build(next))
+				fate := func(s *roster.Facts) {
+					if w.count(in(names.Ready)) == 0 && !of("fits-nowhere")(s) {
+						w.start(s)
+					} else if s.Cause == "" {
+						w.write(s, noRoom)
+					}
+				}
+				w.run(5*time.Minute, fate)
+				require.Empty(t, w.retired)
+
+				w.run(70*time.Second, fate)
+				require.Equal(t, 1, w.count(in(names.Ready), of(survivor)))
+				w.run(20*time.Minute, fate)
+				assert.Len(t, w.retired, 1)
+				assert.Equal(t, 1, w.count(in(names.Ready), of(survivor)))
+				assert.Equal(t, 2, w.count(in(names.Allocated)))
+			})
+		}
+	}
+}
+
+func TestCreationPausesAtFiveThousandServersThatAreNotReady(t *testing.T) {
+	w := newWorld(t, 5001)
+	w.work()
+	require.Equal(t, 5000, w.created)
+	w.start(w.list(anyServer)[0])
+	w.work()
+	assert.Equal(t, 5001, w.created)
+}
+
 func TestADrainReplacesFirstButDoesNotWaitForEver(t *testing.T) {
 	w := settled(t, 9)
 	onA := func(s *roster.Facts) bool { return s.Node == "a" }
@@ -153,7 +197,7 @@ func TestAServerThatToleratesADrainIsNotReplacedForEver(t *testing.T) {
 
 func TestAServerWithAnOutdatedSidecarIsReplacedFirst(t *testing.T) {
 	w := settled(t, 2)
-	w.write(w.list(anyServer)[0], func(s *roster.Facts) { s.Annotations = map[string]string{names.OutdatedAnnotation: "true"} })
+	w.write(w.list(anyServer)[0], func(s *roster.Facts) { s.Outdated = true })
 	w.run(time.Hour, hang)
 	require.Empty(t, w.retired)
 
@@ -248,6 +292,48 @@ func TestTotalsStopAtTheLargestNumberAndComeBack(t *testing.T) {
 	w.edit(replicas(0))
 	w.settle()
 	assert.Equal(t, map[string]agonesv1.AggregatedStatus{rooms.Name: {}}, w.status().Counters)
+}
+
+func TestATallyListsABoundedNumberOfRunsAndForgetsKeysThatNoServerHas(t *testing.T) {
+	const keys, runsPerKey = 1024, 8
+	for _, size := range []int32{runsPerKey, runsPerKey + 1} {
+		w := settled(t, size)
+		for i, s := range w.list(anyServer) {
+			w.write(s, func(s *roster.Facts) {
+				s.Values = nil
+				for key := range keys - 1 { // The template's players are a key too.
+					s.Values = append(s.Values, roster.Value{
+						ValueKey: roster.ValueKey{Kind: roster.List, Name: fmt.Sprintf("%04d", key)}, Amount: roster.Amount{Count: int64(i)},
+					})
+				}
+			})
+		}
+		assert.Len(t, w.tally().Lists["0500"].Removable, runsPerKey)
+
+		w.edit(replicas(0))
+		assert.Empty(t, w.tally().Lists)
+	}
+}
+
+func TestALongOverflowMarkIsRecognisedThoughItIsNotKept(t *testing.T) {
+	long := strings.Repeat("x", 50<<10)
+	for value, toMark := range map[string]int{long: 0, long + "y": 1} {
+		w := settled(t, 1)
+		idle := w.list(anyServer)[0]
+		gs := w.sets[idle.Set].NewGameServer()
+		gs.Name, gs.UID, gs.Annotations["notice"] = idle.Name, idle.UID, value
+		assert.Empty(t, roster.FactsOf(gs).Annotations)
+
+		gs.Status.State = names.Allocated
+		match := roster.FactsOf(gs)
+		assert.Less(t, len(match.Annotations["notice"]), 64)
+		w.write(match, hang)
+		w.edit(replicas(0), func(f *agonesv1.Fleet) {
+			f.Spec.AllocationOverflow = &agonesv1.AllocationOverflow{Annotations: map[string]string{"notice": long}}
+		})
+		w.deliverAll()
+		assert.Len(t, w.roster.Shrink(fleetUID, w.now).Mark, toMark)
+	}
 }
 
 func TestAFleetThatCannotBeReadIsLeftAlone(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"stadion.dev/stadion/api/names"
 )
 
@@ -172,7 +170,7 @@ func (r *Roster) classify(s *server) {
 }
 
 func (r *Roster) phaseOf(s *server) phase {
-	displaced := r.nodes[s.Node].displaces(s) || metav1.HasAnnotation(s.ObjectMeta, names.OutdatedAnnotation)
+	displaced := r.nodes[s.Node].displaces(s) || s.Outdated
 	switch {
 	case s.DeletionTimestamp != nil || s.State == names.Shutdown || s.assumed == isRetired:
 		return ending

@@ -52,6 +52,9 @@ func (r *Roster) SeeSet(object *agonesv1.GameServerSet, now time.Time) {
 	s := r.setOf(object.Namespace, object.UID)
 	s.unseenUntil = time.Time{}
 	r.takeSet(s, object, now)
+	if s.object.ResourceVersion == object.ResourceVersion {
+		s.object = object // The cache holds this copy anyway, so ours can go.
+	}
 }
 
 // MadeSet takes in a set that we have created or found, ahead of the watch.

@@ -85,6 +85,18 @@ func TestASilentAutoscalerDelaysAReplacementByASecond(t *testing.T) {
 	assert.Equal(t, 1, w.created)
 }
 
+func TestANewLeaderWaitsThreeSecondsForAStoredDecisionToBeRenewed(t *testing.T) {
+	w := buffered(t)
+	decision := w.status().Decision
+	w.edit(func(f *agonesv1.Fleet) { f.Status.Decision = decision })
+	w.endMatch()
+	w.restart()
+	w.run(2*time.Second, hang)
+	require.Zero(t, w.created)
+	w.run(time.Second, hang)
+	assert.Equal(t, 1, w.created)
+}
+
 func TestAnAnswerThatChangesNothingRaisesNoNewTally(t *testing.T) {
 	w := buffered(t)
 	tally := w.tally()

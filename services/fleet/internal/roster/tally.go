@@ -6,6 +6,10 @@ import (
 	fleetv1 "stadion.dev/stadion/gen/go/stadion/fleet/v1"
 )
 
+// maxRuns bounds the runs of a tally, over all its keys. A policy removes no more servers than the runs show, and is
+// shown the next ones after that.
+const maxRuns = 8192
+
 // Fleets lists the Fleets, without the sets that have none.
 func (r *Roster) Fleets() []types.UID {
 	var uids []types.UID
@@ -42,7 +46,8 @@ func (r *Roster) Tally(uid types.UID) *fleetv1.Tally {
 	t.Replicas = int32(idle) + t.Reserved + t.Allocated
 
 	var ordered []*server
-	for key, sum := range f.sumValues() {
+	sums := f.sumValues()
+	for key, sum := range sums {
 		total := &fleetv1.Total{Count: sum.Count, Capacity: sum.Capacity}
 		if key.Kind == Players {
 			t.Players = total
@@ -55,7 +60,7 @@ func (r *Roster) Tally(uid types.UID) *fleetv1.Tally {
 			if ordered == nil {
 				ordered = r.removable(f)
 			}
-			total.Removable = runsOf(ordered, key)
+			total.Removable = runsOf(ordered, key, max(1, maxRuns/len(sums)))
 		}
 		if key.Kind == Counter {
 			t.Counters[key.Name] = total
@@ -103,12 +108,15 @@ func (r *Roster) removable(f *fleet) []*server {
 	return ordered
 }
 
-func runsOf(servers []*server, key ValueKey) []*fleetv1.Run {
+func runsOf(servers []*server, key ValueKey, limit int) []*fleetv1.Run {
 	var runs []*fleetv1.Run
 	var last Amount
 	for _, s := range servers {
 		amount, _ := s.Amount(key)
 		if len(runs) == 0 || amount != last {
+			if len(runs) == limit {
+				break
+			}
 			runs, last = append(runs, &fleetv1.Run{Count: amount.Count, Capacity: amount.Capacity}), amount
 		}
 		runs[len(runs)-1].Servers++

@@ -32,12 +32,13 @@ type Value struct {
 
 // total sums one value over servers.
 type total struct {
+	servers                                            int
 	count, capacity, allocatedCount, allocatedCapacity sum
 	// idle counts the idle servers by their amount.
 	idle map[Amount]int
 }
 
-// totals holds a total for each key that any server has had.
+// totals holds a total for each key that any server has.
 type totals map[ValueKey]*total
 
 // add counts a server's values in, with sign 1, or out, with sign -1.
@@ -50,6 +51,10 @@ func (ts totals) add(s *server, sign int) {
 		if t == nil {
 			t = &total{idle: map[Amount]int{}}
 			ts[value.ValueKey] = t
+		}
+		if t.servers += sign; t.servers == 0 {
+			delete(ts, value.ValueKey)
+			continue
 		}
 		t.count.add(value.Count, sign)
 		t.capacity.add(value.Capacity, sign)

@@ -244,7 +244,9 @@ func (w *world) grow() int {
 		}
 	}
 	for _, creation := range g.Create {
-		prototype := roster.FactsOf(creation.Set.NewGameServer())
+		model := creation.Set.NewGameServer()
+		prototype := roster.FactsOf(model)
+		prototype.Labels = model.Labels // The tests tell builds apart by them.
 		for _, name := range creation.Names {
 			s := *prototype
 			s.Name, s.UID = name, types.UID(name)
