@@ -6,14 +6,15 @@ import (
 	_ "time/tzdata" // The image has no time zones of its own.
 
 	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
 	"stadion.dev/stadion/api/names"
 	"stadion.dev/stadion/internal/admission"
 	"stadion.dev/stadion/internal/egress"
 	"stadion.dev/stadion/internal/peers"
 	"stadion.dev/stadion/internal/service"
+	"stadion.dev/stadion/services/autoscaler/internal/access"
 	"stadion.dev/stadion/services/autoscaler/internal/control"
 	"stadion.dev/stadion/services/autoscaler/internal/remote"
 	"stadion.dev/stadion/services/autoscaler/internal/sandbox"
@@ -28,7 +29,10 @@ type settings struct {
 func main() {
 	sandbox.ServeIfChild()
 	s := &settings{fleet: peers.InService(names.FleetService), allocator: peers.InService(names.AllocatorService)}
-	service.Main(service.Options{Name: names.AutoscalerService, Elect: true, Flags: s.addFlags}, s.setUp)
+	service.Main(service.Options{
+		Name: names.AutoscalerService, Elect: true, Flags: s.addFlags,
+		Cache: func(string) cache.Options { return control.CacheOptions() },
+	}, s.setUp)
 }
 
 func (s *settings) addFlags(flags *pflag.FlagSet) {
@@ -39,7 +43,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 }
 
 func (s *settings) setUp(ctx context.Context, frame *service.Service) error {
-	admission.Register[autoscalingv1.FleetAutoscaler](frame.Webhooks, "fleetautoscalers", nil)
+	admission.Register(frame.Webhooks, "fleetautoscalers", access.Checker{Client: frame.Direct}.Check)
 	fleet, err := frame.Peers(names.FleetService, s.fleet)
 	if err != nil {
 		return err

@@ -14,6 +14,10 @@ rules:
   - apiGroups: [agones.dev]
     resources: [fleets]
     verbs: [list, watch]
+  # To ask whether an autoscaler's author may call the addresses in it.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -3,11 +3,13 @@ package control
 import (
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
@@ -62,4 +64,25 @@ func TestTheEndOfAFleetLeavesTheTallyOfItsNamesake(t *testing.T) {
 	assert.Len(t, w.tallies, 1)
 	w.learnTallies(nil, &fleetv1.WatchTalliesResponse{Gone: []*fleetv1.FleetRef{successor, old}})
 	assert.Empty(t, w.tallies)
+}
+
+func TestAScalingEventIsRaisedOnceAMinuteAndAStatusWaitsForItsInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		events := record.NewFakeRecorder(8)
+		r, a := newReporter(nil, events, func(autoscaler) bool { return true }), createdAt("a", 1)
+		defer r.queue.ShutDown()
+		for _, step := range []struct {
+			after  time.Duration
+			events int
+		}{{0, 1}, {scaleEventInterval - 1, 1}, {1, 2}} {
+			time.Sleep(step.after)
+			r.report(a, outcome{able: true, scaled: true})
+			assert.Len(t, events.Events, step.events)
+		}
+
+		name := key{Name: a.Name}
+		r.reports[name].writtenAt = time.Now()
+		time.Sleep(statusInterval - 1)
+		assert.Equal(t, time.Now().Add(1), r.write(t.Context(), name))
+	})
 }

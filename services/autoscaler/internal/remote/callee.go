@@ -24,13 +24,17 @@ func newCallee(namespace string, spec *autoscalingv1.SizingPolicy, reach Reach) 
 	if spec.Type == autoscalingv1.Wasm {
 		return &module{namespace: namespace, spec: spec.Wasm, source: newEndpoint(namespace, spec.Wasm.From.URL, reach)}
 	}
-	return webhook{newEndpoint(namespace, spec.Webhook, reach)}
+	return webhook{namespace, newEndpoint(namespace, spec.Webhook, reach)}
 }
 
-type webhook struct{ endpoint }
+type webhook struct {
+	namespace string
+	endpoint
+}
 
-func (w webhook) call(ctx context.Context, input []byte) ([]byte, error) {
-	return w.fetch(ctx, http.MethodPost, input, MaxReplyBytes)
+func (w webhook) call(ctx context.Context, input []byte) (output []byte, err error) {
+	webhookCalls.Do(w.namespace, func() { output, err = w.fetch(ctx, http.MethodPost, input, MaxReplyBytes) })
+	return output, err
 }
 
 func (webhook) close() {}
@@ -41,25 +45,44 @@ type module struct {
 	spec      *autoscalingv1.WasmPolicy
 	source    endpoint
 	plugin    *sandbox.Plugin
+	// heldMiB is its part of moduleMemory.
+	heldMiB int
 }
 
-func (m *module) call(ctx context.Context, input []byte) ([]byte, error) {
+func (m *module) call(ctx context.Context, input []byte) (output []byte, err error) {
+	busyModules.Do(m.namespace, func() {
+		if output, err = m.run(ctx, input); err != nil {
+			m.close() // Before its turn ends, since nothing else accounts for what it has grown to.
+		}
+	})
+	return output, err
+}
+
+func (m *module) run(ctx context.Context, input []byte) ([]byte, error) {
 	if m.plugin == nil {
 		if err := m.load(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return m.plugin.Call(ctx, cmp.Or(m.spec.Function, "scale"), input)
+	output, err := m.plugin.Call(ctx, cmp.Or(m.spec.Function, "scale"), input)
+	if err != nil {
+		return nil, err
+	}
+	resident := m.plugin.ResidentMiB()
+	if err := moduleMemory.take(m.namespace, resident-m.heldMiB); err != nil {
+		return nil, err
+	}
+	m.heldMiB = resident
+	return output, nil
 }
 
-// load takes a slot before it fetches, so that the slots also bound the downloads that this process holds.
 func (m *module) load(ctx context.Context) (err error) {
-	if err := moduleSlots.take(m.namespace); err != nil {
+	if err := moduleSlots.take(m.namespace, 1); err != nil {
 		return err
 	}
 	defer func() {
 		if err != nil {
-			moduleSlots.give(m.namespace)
+			moduleSlots.give(m.namespace, 1)
 		}
 	}()
 	code, err := m.source.fetch(ctx, http.MethodGet, nil, sandbox.MaxModuleBytes)
@@ -76,7 +99,8 @@ func (m *module) load(ctx context.Context) (err error) {
 func (m *module) close() {
 	if m.plugin != nil {
 		m.plugin.Close()
-		m.plugin = nil
-		moduleSlots.give(m.namespace)
+		moduleSlots.give(m.namespace, 1)
+		moduleMemory.give(m.namespace, m.heldMiB)
+		m.plugin, m.heldMiB = nil, 0
 	}
 }

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -34,8 +33,7 @@ type endpoint struct {
 }
 
 func newEndpoint(namespace string, spec *autoscalingv1.Endpoint, reach Reach) endpoint {
-	// A URL can name any Pod or Service by its IP, so no URL is known to stay within the namespace.
-	if reach.Confine && (spec.URL != nil || namespaceOf(spec.Service) != namespace) {
+	if target, _ := spec.Target(); reach.Confine && target != namespace {
 		return endpoint{refusal: fmt.Errorf("this cluster lets an autoscaler call only a service in its own namespace, %q", namespace)}
 	}
 	// There is no proxy, since the guard would then check the proxy's address and not the user's.
@@ -66,12 +64,9 @@ func urlOf(spec *autoscalingv1.Endpoint) string {
 	if len(spec.CABundle) > 0 {
 		scheme = "https"
 	}
-	return fmt.Sprintf("%s://%s.%s.svc:%d/%s", scheme, service.Name, namespaceOf(service),
+	namespace, name := spec.Target()
+	return fmt.Sprintf("%s://%s.%s.svc:%d/%s", scheme, name, namespace,
 		ptr.Deref(service.Port, 8000), strings.TrimPrefix(ptr.Deref(service.Path, ""), "/"))
-}
-
-func namespaceOf(service *autoscalingv1.ServiceReference) string {
-	return cmp.Or(service.Namespace, "default")
 }
 
 // fetch returns the body of a 200 reply. Its errors go into statuses and Events, so they name the host alone: the rest

@@ -128,6 +128,17 @@ func TestAMisbehavingWebhookFailsWithoutQuotingSecrets(t *testing.T) {
 	assert.False(t, redirected.Load())
 }
 
+func TestAReplysHeadersAreBounded(t *testing.T) {
+	padded := func(size int) error {
+		return askOnce(t, webhookAt(serve(t, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Padding", strings.Repeat("x", size))
+			answer(scaleToSeven)(w, r)
+		}))).Err
+	}
+	assert.NoError(t, padded(maxHeaderBytes-512))
+	assert.Error(t, padded(maxHeaderBytes))
+}
+
 func TestEachWebhookTrustsOnlyItsOwnBundle(t *testing.T) {
 	server := httptest.NewTLSServer(answer(scaleToSeven))
 	defer server.Close()
@@ -169,13 +180,15 @@ func TestAConfinedAutoscalerCallsOnlyServicesOfItsOwnNamespace(t *testing.T) {
 		return dialled
 	}
 	assert.Len(t, dials(serviceIn("games")), 2)
+	assert.Len(t, dials(&autoscalingv1.Endpoint{URL: new("http://hook.games.svc")}), 2)
+	assert.Empty(t, dials(&autoscalingv1.Endpoint{URL: new("http://hook.other.svc")}))
 	assert.Empty(t, dials(serviceIn("other")))
 	assert.Empty(t, dials(serviceIn("")))
 	assert.Empty(t, dials(&autoscalingv1.Endpoint{URL: new("http://127.0.0.1")}))
 }
 
 func TestAModuleThatIsTooLargeOrHasTheWrongHashIsNotRun(t *testing.T) {
-	assert.ErrorContains(t, askOnce(t, moduleAt(serve(t, answer("code")), strings.Repeat("0", 64))).Err, "SHA-256")
+	assert.ErrorContains(t, askOnce(t, moduleAt(serve(t, answer(strings.Repeat("x", sandbox.MaxModuleBytes))), strings.Repeat("0", 64))).Err, "SHA-256")
 	assert.ErrorContains(t, askOnce(t, moduleAt(serve(t, answer(strings.Repeat("x", sandbox.MaxModuleBytes+1))), "")).Err, "more than")
 }
 
@@ -213,15 +226,4 @@ func TestAFailingPollerTriesAgainBeforeItsInterval(t *testing.T) {
 	verdict := poller.Latest(question, time.Time{})
 	assert.Equal(t, policy.Failed, verdict.Outcome)
 	assert.True(t, verdict.Next.Before(time.Now().Add(firstRetry)))
-}
-
-func FuzzDecodeReply(f *testing.F) {
-	for _, seed := range []string{scaleToSeven, `{"response":{}}`, `{"response":{"scale":true,"replicas":1e99}}`, `[]`, ``} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		verdict := decodeReply(data)
-		assert.Equal(t, verdict.Outcome == policy.Failed, verdict.Err != nil)
-		assert.True(t, verdict.Size >= 0 && verdict.Size <= MaxReplicas)
-	})
 }

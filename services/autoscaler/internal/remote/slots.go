@@ -1,45 +1,57 @@
 package remote
 
 import (
-	"errors"
 	"fmt"
 	"sync"
+
+	"stadion.dev/stadion/internal/lanes"
 )
 
-// maxModules is how many Wasm modules may be loaded, or on their way, at once.
-const maxModules = 32
+// What all autoscalers share. The lanes are by namespace, and a call waits for its turn.
+const (
+	webhookCallsOfOne, webhookCallsOfAll = 32, 128
+	// A module can grow only while it is being loaded or called. So all of them take at most maxModuleMiB, and what
+	// these few can add before they reach the limit of a process.
+	busyModulesOfOne, busyModulesOfAll = 2, 4
 
-var moduleSlots slots
+	maxModules   = 32
+	maxModuleMiB = 1024
+)
 
-// slots shares out the room for modules. A namespace gets another slot only while it holds fewer than are free, so it
-// takes at most half of what the others have left.
+var (
+	webhookCalls = lanes.New(webhookCallsOfOne, webhookCallsOfAll)
+	busyModules  = lanes.New(busyModulesOfOne, busyModulesOfAll)
+	moduleSlots  = newSlots(maxModules, "Wasm modules")
+	moduleMemory = newSlots(maxModuleMiB, "MiB for Wasm modules")
+)
+
+// slots shares out what is held for long. A namespace gets at most half of what the others have left.
 type slots struct {
+	size int
+	what string
+
 	mu    sync.Mutex
 	taken int
 	held  map[string]int
 }
 
-func (s *slots) take(namespace string) error {
+func newSlots(size int, what string) *slots {
+	return &slots{size: size, what: what, held: map[string]int{}}
+}
+
+// take adds n to what a namespace holds. A negative n gives back, and is never refused.
+func (s *slots) take(namespace string, n int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch free := maxModules - s.taken; {
-	case free == 0:
-		return fmt.Errorf("%d Wasm modules are loaded already, which is the limit", maxModules)
-	case s.held[namespace] >= free:
-		return errors.New("this namespace has loaded its share of the cluster's Wasm modules")
-	case s.held == nil:
-		s.held = map[string]int{}
+	held := s.held[namespace]
+	if share := (s.size - (s.taken - held) + 1) / 2; n > 0 && held+n > share {
+		return fmt.Errorf("this namespace would pass its share of the cluster's %d %s", s.size, s.what)
 	}
-	s.taken++
-	s.held[namespace]++
+	s.taken += n
+	if s.held[namespace] += n; s.held[namespace] == 0 {
+		delete(s.held, namespace)
+	}
 	return nil
 }
 
-func (s *slots) give(namespace string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.taken--
-	if s.held[namespace]--; s.held[namespace] == 0 {
-		delete(s.held, namespace)
-	}
-}
+func (s *slots) give(namespace string, n int) { _ = s.take(namespace, -n) }

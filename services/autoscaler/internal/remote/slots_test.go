@@ -1,46 +1,135 @@
 package remote
 
 import (
+	"context"
+	"net"
 	"net/http"
+	"os"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
+	"stadion.dev/stadion/internal/lanes"
+	"stadion.dev/stadion/services/autoscaler/internal/sandbox"
 )
 
+func TestMain(m *testing.M) {
+	sandbox.ServeIfChild()
+	os.Exit(m.Run())
+}
+
 func takeAll(s *slots, namespace string) (taken int) {
-	for s.take(namespace) == nil {
+	for s.take(namespace, 1) == nil {
 		taken++
 	}
 	return taken
 }
 
 func TestANamespaceTakesAtMostHalfOfTheModulesThatAreLeft(t *testing.T) {
-	var s slots
+	s := newSlots(maxModules, "modules")
 	var shares []int
-	for _, namespace := range []string{"a", "b", "c", "d", "e", "f"} {
-		shares = append(shares, takeAll(&s, namespace))
+	for _, namespace := range []string{"a", "b", "c", "d", "e", "f", "g"} {
+		shares = append(shares, takeAll(s, namespace))
 	}
-	assert.Equal(t, []int{16, 8, 4, 2, 1, 1}, shares)
-	assert.ErrorContains(t, s.take("g"), "which is the limit")
+	assert.Equal(t, []int{16, 8, 4, 2, 1, 1, 0}, shares)
 
-	s.give("a")
-	assert.ErrorContains(t, s.take("a"), "its share")
-	assert.NoError(t, s.take("g"))
+	s.give("a", 1)
+	assert.ErrorContains(t, s.take("a", 1), "its share of the cluster's 32 modules")
+	assert.NoError(t, s.take("g", 1))
 }
 
 func TestAModuleIsFetchedOnlyWithASlotAndAFailureGivesItBack(t *testing.T) {
 	var fetches atomic.Int32
 	spec := moduleAt(serve(t, func(http.ResponseWriter, *http.Request) { fetches.Add(1) }), strings.Repeat("0", 64))
 
-	taken := takeAll(&moduleSlots, question.Fleet.Namespace)
+	taken := takeAll(moduleSlots, "games")
 	assert.ErrorContains(t, askOnce(t, spec).Err, "its share")
 	assert.Zero(t, fetches.Load())
 
-	for range taken {
-		moduleSlots.give(question.Fleet.Namespace)
-	}
+	moduleSlots.give("games", taken)
 	assert.ErrorContains(t, askOnce(t, spec).Err, "SHA-256")
 	assert.Empty(t, moduleSlots.held)
+}
+
+// emptyModule exports a function "scale" that returns 0.
+const emptyModule = "\x00asm\x01\x00\x00\x00" + "\x01\x05\x01\x60\x00\x01\x7f" + "\x03\x02\x01\x00" +
+	"\x07\x09\x01\x05scale\x00\x00" + "\x0a\x06\x01\x04\x00\x41\x00\x0b"
+
+func TestAModuleThatPassesItsNamespacesMemoryIsEndedAndNoOther(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("memory is measured on Linux only")
+	}
+	spec := moduleAt(serve(t, answer(emptyModule)), "")
+	taken := takeAll(moduleMemory, "greedy")
+	require.Equal(t, maxModuleMiB/2, taken)
+
+	_, err := newCallee("greedy", spec, loopback).call(t.Context(), nil)
+	require.ErrorContains(t, err, "1024 MiB")
+	assert.Empty(t, moduleSlots.held)
+
+	modest := newCallee("games", spec, loopback)
+	_, err = modest.call(t.Context(), nil)
+	require.NoError(t, err)
+	assert.Positive(t, moduleMemory.held["games"])
+
+	modest.close()
+	moduleMemory.give("greedy", taken)
+	assert.Empty(t, moduleMemory.held)
+}
+
+func TestCallsThatHangTakeTheirNamespacesTurnsAndThenTimeOut(t *testing.T) {
+	for _, test := range []struct {
+		spec     *autoscalingv1.SizingPolicy
+		lanes    **lanes.Lanes
+		one, all int
+	}{
+		{webhookAt("http://hook.example"), &webhookCalls, webhookCallsOfOne, webhookCallsOfAll},
+		{moduleAt("http://hook.example", ""), &busyModules, busyModulesOfOne, busyModulesOfAll},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			// Only a wait on a channel that was made in here lets the clock move.
+			shared := *test.lanes
+			*test.lanes = lanes.New(test.one, test.all)
+			defer func() { *test.lanes = shared }()
+
+			var dials, ended atomic.Int32
+			silent := recording(nil, "127.0.0.1")
+			silent.Dial = func(context.Context, string, string) (net.Conn, error) {
+				dials.Add(1)
+				conn, _ := net.Pipe()
+				return conn, nil
+			}
+			calls := 0
+			call := func(namespace string, n int) {
+				for range n {
+					calls++
+					go func() {
+						assert.ErrorContains(t, ask(t.Context(), newCallee(namespace, test.spec, silent), question).Err, "no answer within 15s")
+						ended.Add(1)
+					}()
+				}
+				synctest.Wait()
+			}
+			call("stuck", test.one+1)
+			assert.EqualValues(t, test.one, dials.Load())
+			call("other", 1)
+			assert.EqualValues(t, test.one+1, dials.Load())
+			for _, namespace := range []string{"a", "b", "c"} {
+				call(namespace, test.one)
+			}
+			assert.EqualValues(t, test.all, dials.Load())
+
+			time.Sleep(requestTimeout - 1)
+			assert.Zero(t, ended.Load())
+			time.Sleep(4 * requestTimeout)
+			assert.EqualValues(t, calls, ended.Load())
+		})
+	}
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bufio"
 	"context"
 	"encoding/gob"
 	"fmt"
@@ -24,7 +25,7 @@ func ServeIfChild() {
 	if os.Getenv(childEnv) == "" {
 		return
 	}
-	requests, replies := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
+	requests, replies := bufio.NewReader(os.Stdin), gob.NewEncoder(os.Stdout)
 	os.Stdout = os.Stderr // Extism prints some errors, which must not land among the replies.
 
 	plugin, err := load(requests)
@@ -43,7 +44,7 @@ func newReply(output []byte, err error) reply {
 	return reply{Error: "the module failed: " + strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")}
 }
 
-func load(requests *gob.Decoder) (*extism.Plugin, error) {
+func load(requests *bufio.Reader) (*extism.Plugin, error) {
 	debug.SetMemoryLimit(maxProcessBytes / 2)
 	// Elsewhere, this limit does not cover the mappings that Go's heap is made of.
 	if runtime.GOOS == "linux" {
@@ -52,7 +53,7 @@ func load(requests *gob.Decoder) (*extism.Plugin, error) {
 		}
 	}
 	var request loadRequest
-	if err := requests.Decode(&request); err != nil {
+	if err := gob.NewDecoder(requests).Decode(&request); err != nil {
 		return nil, err
 	}
 	defer debug.FreeOSMemory()
@@ -69,9 +70,9 @@ func load(requests *gob.Decoder) (*extism.Plugin, error) {
 	return extism.NewPlugin(ctx, manifest, config, nil)
 }
 
-func call(plugin *extism.Plugin, requests *gob.Decoder) ([]byte, error) {
+func call(plugin *extism.Plugin, requests *bufio.Reader) ([]byte, error) {
 	var request callRequest
-	if err := requests.Decode(&request); err != nil {
+	if err := gob.NewDecoder(requests).Decode(&request); err != nil {
 		return nil, err
 	}
 	code, output, err := plugin.Call(request.Function, request.Input)

@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"time"
@@ -43,7 +44,7 @@ type (
 // Plugin is a loaded module, which keeps its memory from call to call. It is not safe for concurrent use.
 type Plugin struct {
 	process  *exec.Cmd
-	requests *gob.Encoder
+	requests io.Writer
 	replies  *gob.Decoder
 }
 
@@ -75,7 +76,7 @@ func start() (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Plugin{process: process, requests: gob.NewEncoder(requests), replies: gob.NewDecoder(replies)}, process.Start()
+	return &Plugin{process: process, requests: requests, replies: gob.NewDecoder(replies)}, process.Start()
 }
 
 // Call runs an export. After an error the module's state is unknown, and it should be closed.
@@ -89,7 +90,8 @@ func (p *Plugin) exchange(ctx context.Context, request any, timeout time.Duratio
 	defer context.AfterFunc(ctx, func() { _ = p.process.Process.Kill() })()
 
 	var answer reply
-	err := p.requests.Encode(request)
+	// An encoder that was kept would keep a buffer of the module's size.
+	err := gob.NewEncoder(p.requests).Encode(request)
 	if err == nil {
 		err = p.replies.Decode(&answer)
 	}
@@ -102,6 +104,14 @@ func (p *Plugin) exchange(ctx context.Context, request any, timeout time.Duratio
 		return nil, errors.New(answer.Error)
 	}
 	return answer.Output, nil
+}
+
+// ResidentMiB is the memory that the process shares with no other. It is 0 where there is no /proc to tell.
+func (p *Plugin) ResidentMiB() int {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", p.process.Process.Pid))
+	var size, resident, shared int
+	_, _ = fmt.Sscan(string(text), &size, &resident, &shared)
+	return (resident - shared) * os.Getpagesize() >> 20
 }
 
 // Close ends the process.
