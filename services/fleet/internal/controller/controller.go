@@ -10,18 +10,15 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
-	"stadion.dev/stadion/api"
-	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/internal/kube"
 	"stadion.dev/stadion/internal/lanes"
 	"stadion.dev/stadion/services/fleet/internal/roster"
 )
@@ -83,8 +80,7 @@ func New(options Options) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.agones, err = apiutil.RESTClientForGVK(agonesv1.GroupVersion.WithKind("GameServer"), true, false,
-		options.Config, serializer.NewCodecFactory(api.Scheme), httpClient)
+	c.agones, err = kube.ServerClient(options.Config, httpClient)
 	return c, err
 }
 

@@ -29,6 +29,7 @@ const (
 	// A tally may have to sort a large Fleet. A rest after those that took long leaves the roster to the workers.
 	slowTallies = time.Millisecond
 	restPerWork = 4
+	longestRest = 100 * time.Millisecond
 )
 
 var errNotLeading = status.Error(codes.Unavailable, "this replica does not lead")
@@ -79,7 +80,7 @@ func (s sizeService) WatchTallies(_ *fleetv1.WatchTalliesRequest, stream fleetv1
 			}
 		}
 		if took > slowTallies {
-			time.Sleep(min(restPerWork*took, 100*time.Millisecond))
+			time.Sleep(min(restPerWork*took, longestRest))
 		}
 		if synced = reply.Synced; len(fleets) > 0 {
 			continue
