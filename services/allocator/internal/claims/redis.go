@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"stadion.dev/stadion/internal/follow"
 	"stadion.dev/stadion/internal/telemetry"
 	"stadion.dev/stadion/services/allocator/internal/metrics"
 )
@@ -44,12 +45,12 @@ type Redis struct {
 	log      *slog.Logger
 	fallback *Memory
 	failures atomic.Int32
-	tripped  chan struct{}
+	tripped  follow.Signal
 }
 
 // NewRedis returns a store that is in use once Run has reached Redis.
 func NewRedis(client redis.UniversalClient, timeout time.Duration, log *slog.Logger) *Redis {
-	r := &Redis{client: client, timeout: timeout, log: log, fallback: NewMemory(), tripped: make(chan struct{}, 1)}
+	r := &Redis{client: client, timeout: timeout, log: log, fallback: NewMemory(), tripped: follow.NewSignal()}
 	r.failures.Store(maxFailures)
 	return r
 }
@@ -74,10 +75,7 @@ func (r *Redis) Claim(ctx context.Context, claim Claim) Outcome {
 		span.SetStatus(codes.Error, err.Error())
 		metrics.RedisErrors.Inc()
 		if r.failures.Add(1) == maxFailures {
-			select {
-			case r.tripped <- struct{}{}:
-			default:
-			}
+			r.tripped.Raise()
 		}
 		return r.fallback.Claim(ctx, claim)
 	}
@@ -105,13 +103,17 @@ func (r *Redis) run(ctx context.Context, claim Claim, timeout time.Duration) (Ou
 	if err != nil {
 		return Outcome{}, err
 	}
-	if pin, ok := reply.(string); ok && pin != "" {
+	return readReply(claim, reply)
+}
+
+func readReply(claim Claim, reply any) (Outcome, error) {
+	if pin, ok := reply.(string); ok && pin != "" && claim.Key != "" && pin != claim.Replaces {
 		return Outcome{Pin: pin, Won: -1}, nil
 	}
 	if won, ok := reply.(int64); ok && won >= -1 && int(won) < max(len(claim.Locks), len(claim.Pins)) {
 		return Outcome{Won: int(won)}, nil
 	}
-	return Outcome{}, fmt.Errorf("unexpected reply %v", reply)
+	return Outcome{}, fmt.Errorf("unexpected reply %.200v", reply)
 }
 
 // Run keeps track of whether Redis is fit for use, until the context ends.

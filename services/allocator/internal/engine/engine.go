@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"stadion.dev/stadion/api/names"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 	"stadion.dev/stadion/services/allocator/internal/claims"
 	"stadion.dev/stadion/services/allocator/internal/demand"
@@ -32,7 +33,9 @@ var DefaultLimits = Limits{Waiters: 4096, Grace: 8 * time.Second, Verdict: 15 * 
 
 const (
 	// runnersUp is about as many servers as the other allocators may claim between two round trips of this one.
-	runnersUp     = 23
+	runnersUp = 23
+	// calmAfter is how long after it last lost a lock an allocator goes on waiting for its claims.
+	calmAfter     = 10 * time.Second
 	sweepInterval = 5 * time.Minute
 )
 
@@ -48,6 +51,8 @@ type Engine struct {
 	replicas []*replica
 	// disturbedAt is when a feed last began or ended.
 	disturbedAt time.Time
+	// collidedAt is when another allocator last held a lock that this one wanted.
+	collidedAt time.Time
 	// feedsChanged is closed and replaced when a feed has become complete, or has been lost.
 	feedsChanged chan struct{}
 	parked       map[string][]*waiter // by namespace, oldest request first
@@ -64,15 +69,24 @@ func New(store claims.Store, board *demand.Board, limits Limits, stopping <-chan
 	}
 }
 
-// Run frees unused indexes until the context ends.
+// Run frees unused indexes, and the metrics of Fleets that have no server left, until the context ends.
 func (e *Engine) Run(ctx context.Context) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(sweepInterval):
-			e.change(e.pool.Sweep)
+			e.sweep()
 		}
+	}
+}
+
+func (e *Engine) sweep() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.pool.Sweep()
+	if e.leader() != nil {
+		metrics.KeepFleets(e.pool.LabelValues(names.FleetLabel))
 	}
 }
 
@@ -85,6 +99,8 @@ type search struct {
 	asked      int
 	// verdict is Limits.Verdict, or the request's own patience if that is less.
 	verdict time.Duration
+	// calm says that its server was chosen while no other request was likely to want the same.
+	calm bool
 
 	// The rest is for a request with a key.
 
@@ -150,6 +166,9 @@ func (e *Engine) reserve(ctx context.Context, s *search) (*pool.Ticket, error) {
 			return nil, miss
 		case ticket != nil && (ticket.Allocation.RepeatSince != nil || !s.keyed() && len(ticket.Claimable) == 0):
 			return ticket, nil
+		case ticket != nil && s.calm:
+			e.claimAside(ctx, s, ticket)
+			return ticket, nil
 		}
 
 		claim := s.claimFor(ticket)
@@ -167,13 +186,29 @@ func (e *Engine) reserve(ctx context.Context, s *search) (*pool.Ticket, error) {
 		case ticket == nil:
 			continue
 		case outcome.Won != 0:
-			e.change(func() { e.pool.Redirect(ticket, outcome.Won, time.Now()) })
+			e.change(func() {
+				e.collidedAt = time.Now()
+				e.pool.Redirect(ticket, outcome.Won, e.collidedAt)
+			})
 		}
 		if outcome.Won >= 0 {
 			return ticket, nil
 		}
 		metrics.Retries.WithLabelValues("claimed").Inc()
 	}
+}
+
+// claimAside locks a ticket's server while health is already being asked for it. If the lock turns out to be another's,
+// health refuses one of the two, and later requests wait for their claims.
+func (e *Engine) claimAside(ctx context.Context, s *search, ticket *pool.Ticket) {
+	claim := s.claimFor(ticket)
+	go func() {
+		if e.claims.Claim(ctx, claim).Won != 0 {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			e.collidedAt = time.Now()
+		}
+	}()
 }
 
 func (e *Engine) preview(ctx context.Context, s *search) (*healthv1.Server, error) {

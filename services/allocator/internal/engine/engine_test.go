@@ -192,3 +192,20 @@ func TestAStoppingAllocatorStillWaitsForALostFeed(t *testing.T) {
 		assert.NoError(t, <-keyed)
 	})
 }
+
+func TestHealthIsWaitedForUpToItsLimits(t *testing.T) {
+	for margin, reasons := range map[time.Duration][]failure.Reason{-time.Second: {"", ""}, time.Second: {failure.NotReady, failure.OutcomeUnknown}} {
+		simulate(t, func(t *testing.T, r *rig) {
+			r.add(2, 0)
+			e := r.unconnected()
+			outcome := r.start(t.Context(), e, "")
+			<-time.After(DefaultLimits.Verdict + margin)
+			go e.Follow(t.Context(), "health", r.holder)
+			assert.Equal(t, reasons[0], failure.ReasonOf(<-outcome))
+
+			synctest.Wait()
+			r.writeTime = DefaultLimits.Answer + margin
+			assert.Equal(t, reasons[1], failure.ReasonOf(<-r.start(t.Context(), e, "")))
+		})
+	}
+}

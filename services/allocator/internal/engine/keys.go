@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"google.golang.org/grpc/status"
 
@@ -31,6 +33,9 @@ func (p pin) String() string {
 
 func parsePin(text string) (p pin, err error) {
 	_, err = fmt.Sscanf(text, pinFormat, &p.digest, &p.Name, &p.UID, &p.Version, &p.Allocations, &p.confirmed)
+	if err == nil && (p.String() != text || !utf8.ValidString(text)) {
+		err = errors.New("no allocator wrote it")
+	}
 	return p, err
 }
 
@@ -97,7 +102,7 @@ func (e *Engine) followPin(s *search, unused *pool.Ticket, text string) (ticket 
 	s.pin, s.void, s.confirmed = text, false, p.confirmed
 	switch {
 	case err != nil:
-		err = failure.New(failure.OutcomeUnknown, "the record of this requestKey cannot be read: %v", err)
+		err = failure.New(failure.OutcomeUnknown, "the record of this requestKey cannot be read: %.200v", err)
 	case p.digest != s.digest:
 		err = failure.KeyWasReused()
 	}

@@ -156,8 +156,10 @@ func (r *rig) unconnected() *Engine {
 	return New(claims.NewMemory(), r.board, DefaultLimits, r.stopping)
 }
 
-func (r *rig) engine() *Engine {
-	e := r.unconnected()
+func (r *rig) engine() *Engine { return r.sharing(claims.NewMemory()) }
+
+func (r *rig) sharing(store claims.Store) *Engine {
+	e := New(store, r.board, DefaultLimits, r.stopping)
 	go e.Follow(r.t.Context(), "health", r.holder)
 	synctest.Wait()
 	return e

@@ -89,11 +89,15 @@ func (e *Engine) choose(s *search, now time.Time) (*pool.Ticket, pool.Miss) {
 			return e.pool.Repeat(s.query, target), pool.Miss{}
 		}
 	}
-	others := 0
-	if e.claims.Shared() {
-		others = runnersUp
+	s.calm = !s.keyed() && e.pool.IsIdle() && now.Sub(e.collidedAt) >= calmAfter
+	locks := 0
+	switch shared := e.claims.Shared(); {
+	case shared && s.calm:
+		locks = 1
+	case shared:
+		locks = 1 + runnersUp
 	}
-	ticket, miss := e.pool.Take(s.query, others, now)
+	ticket, miss := e.pool.Take(s.query, locks, now)
 	switch {
 	case ticket != nil:
 	case now.Sub(s.arrived) < s.Wait() || e.isBlind(miss, now):

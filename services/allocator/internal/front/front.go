@@ -5,7 +5,6 @@ package front
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -25,9 +24,6 @@ import (
 
 // DefaultMaxInFlight leaves as many places to requests that are being served as to those that wait.
 const DefaultMaxInFlight = 8192
-
-// none is the label value that Agones' dashboards expect where there is nothing to say.
-const none = "none"
 
 // Func serves a valid request.
 type Func = func(context.Context, request.Request) (*allocation.AllocationResponse, error)
@@ -73,8 +69,7 @@ func (d *Desk) Allocate(
 	if scheduling != agonesv1.Distributed {
 		scheduling = agonesv1.Packed
 	}
-	metrics.Duration.WithLabelValues(cmp.Or(fleet, none), none, strconv.FormatBool(resource.Spec.MultiClusterSetting.Enabled),
-		outcome, scheduling).Observe(time.Since(started).Seconds())
+	metrics.Allocation(fleet, resource.Spec.MultiClusterSetting.Enabled, outcome, scheduling, time.Since(started))
 	return response, err
 }
 
@@ -104,7 +99,7 @@ func Outcome(err error) string {
 	case reason == failure.Contention:
 		return allocationv1.Contention
 	case reason == failure.Invalid:
-		return none
+		return metrics.None
 	}
 	return "error"
 }

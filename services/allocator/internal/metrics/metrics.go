@@ -15,7 +15,7 @@ var factory = promauto.With(controllermetrics.Registry)
 var (
 	agonesLabels = []string{"fleet_name", "cluster_name", "is_multicluster", "status", "scheduling_strategy"}
 
-	Duration = factory.NewHistogramVec(prometheus.HistogramOpts{
+	duration = factory.NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "agones_gameserver_allocations_duration_seconds",
 		Help:    "Time to answer an allocation request.",
 		Buckets: telemetry.LatencyBuckets(),

@@ -57,12 +57,22 @@ func (p *Pool) choose(q *Query, now time.Time) (choice, Miss) {
 			return c, Miss{}
 		}
 	}
+	miss.Undecided = p.isUndecided(q)
+	return choice{}, miss
+}
+
+// isUndecided starts with the last reason, since a waiting request asks again after every change.
+func (p *Pool) isUndecided(q *Query) bool {
+	if _, pending := p.inFlight[q.awaited]; pending && q.dependsOn(q.awaited) {
+		return true
+	}
 	for e := range p.inFlight {
-		if miss.Undecided = q.dependsOn(e); miss.Undecided {
-			break
+		if q.dependsOn(e) {
+			q.awaited = e
+			return true
 		}
 	}
-	return choice{}, miss
+	return false
 }
 
 // chooseIn falls back on a server that another allocator has claimed: asking for it is how to learn whether the

@@ -75,6 +75,9 @@ type report struct {
 // Len is the number of servers known.
 func (p *Pool) Len() int { return len(p.entries) }
 
+// IsIdle reports whether no allocation is pending.
+func (p *Pool) IsIdle() bool { return len(p.inFlight) == 0 }
+
 // Report takes in what a replica of health says about a server.
 func (p *Pool) Report(replica string, candidate *healthv1.Candidate) {
 	server := candidate.GetServer()

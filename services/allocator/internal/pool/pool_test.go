@@ -110,7 +110,7 @@ func drawCandidate(t *rapid.T, number int, version uint64) *healthv1.Candidate {
 		server.Counters = map[string]*healthv1.Counter{"rooms": {Capacity: 3, Count: oneOf[int64](t, 0, 1, 2, 3)}}
 	}
 	if oneOf(t, true, true, false) {
-		server.Lists = map[string]*healthv1.List{"players": {Capacity: 2, Values: oneOf(t, nil, []string{"p"}, []string{"q", "p"}, []string{"p", "q"})}}
+		server.Lists = map[string]*healthv1.List{"players": {Capacity: 2, Values: oneOf(t, nil, []string{"p"}, []string{"q", "p"}, []string{"p", "q"}, []string{"p", "p"})}}
 	}
 	return &healthv1.Candidate{Server: server, Offered: oneOf(t, true, true, true, false), Draining: oneOf(t, false, false, false, true)}
 }
@@ -119,7 +119,9 @@ func drawSearch(t *rapid.T) search {
 	s := search{namespace: oneOf(t, "a", "a", "b"), packed: oneOf(t, true, false), allocation: &healthv1.Allocation{
 		Labels:   oneOf(t, nil, map[string]string{"mode": "m"}),
 		Counters: oneOf(t, nil, map[string]*healthv1.CounterAction{"rooms": {CountDiff: 2}}),
-		Lists:    oneOf(t, nil, map[string]*healthv1.ListAction{"players": {AddValues: []string{"q"}}}),
+		Lists: oneOf(t, nil, map[string]*healthv1.ListAction{"players": {AddValues: []string{"q"}}},
+			map[string]*healthv1.ListAction{"players": {AddValues: []string{"r", "s", "r"}}}, map[string]*healthv1.ListAction{"players": {AddValues: []string{"t"}}},
+			map[string]*healthv1.ListAction{"players": {AddValues: []string{"u"}, DeleteValues: []string{"p"}}}),
 	}}
 	for range oneOf(t, 1, 2, 3) {
 		s.allocation.Selectors = append(s.allocation.Selectors, &healthv1.Selector{

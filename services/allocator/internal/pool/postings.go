@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 )
 
@@ -23,8 +25,36 @@ type term struct {
 
 // posting is the servers that have a term, and the views that select among them.
 type posting struct {
-	entries map[*entry]struct{}
-	views   map[string]*view
+	// Most terms are a player or a match, which one server has. It is kept in one, and spares a map.
+	one    *entry
+	others map[*entry]struct{}
+	views  map[viewKey]*view
+}
+
+func (in *posting) len() int { return rankOf(in.one != nil) + len(in.others) }
+
+func (in *posting) add(e *entry) {
+	switch _, held := in.others[e]; {
+	case held || in.one == e: // A list may hold a value twice.
+	case in.one == nil:
+		in.one = e
+	case in.others == nil:
+		in.others = map[*entry]struct{}{e: {}}
+	default:
+		in.others[e] = struct{}{}
+	}
+}
+
+func (in *posting) remove(e *entry) {
+	if delete(in.others, e); in.one == e {
+		in.one = nil
+	}
+}
+
+func (in *posting) all(yield func(*entry) bool) {
+	if in.one == nil || yield(in.one) {
+		maps.Keys(in.others)(yield)
+	}
 }
 
 // reindex moves a server from where it stood to where it now stands. A standing with no server is nowhere.
@@ -41,9 +71,9 @@ func (p *Pool) reindex(e *entry, next standing) {
 	}
 	for t := range termsOnlyIn(next.server, previous.server) {
 		if p.postings[t] == nil {
-			p.postings[t] = &posting{entries: map[*entry]struct{}{}}
+			p.postings[t] = &posting{}
 		}
-		p.postings[t].entries[e] = struct{}{}
+		p.postings[t].add(e)
 	}
 	for v := range p.viewsOver(previous.server) {
 		v.remove(e, previous, left)
@@ -53,7 +83,7 @@ func (p *Pool) reindex(e *entry, next standing) {
 	}
 	for t := range termsOnlyIn(previous.server, next.server) {
 		if from := p.postings[t]; from != nil {
-			if delete(from.entries, e); len(from.entries) == 0 {
+			if from.remove(e); from.len() == 0 {
 				delete(p.postings, t)
 			}
 		}
@@ -90,17 +120,19 @@ func termsOnlyIn(server, other *healthv1.Server) iter.Seq[term] {
 }
 
 func valuesOnlyIn(values, others []string) []string {
-	// Lists keep their order, so one pass pairs off nearly everything.
-	var rest []string
-	unpaired := others
-	for _, value := range values {
-		if i := slices.Index(unpaired, value); i >= 0 {
-			unpaired = unpaired[i+1:]
-		} else if !slices.Contains(others, value) {
-			rest = append(rest, value)
-		}
+	// Most changes leave both ends of a list alone, or all of it.
+	start, end := 0, len(values)
+	for start < min(end, len(others)) && values[start] == others[start] {
+		start++
 	}
-	return rest
+	for last := len(others) - 1; end > start && last >= 0 && values[end-1] == others[last]; last-- {
+		end--
+	}
+	if start == end || len(others) == 0 {
+		return values[start:end]
+	}
+	rest := sets.New(values[start:end]...)
+	return rest.Delete(others...).UnsortedList()
 }
 
 // viewsOver yields the views that may hold a server. Those over a list's value are never kept.
@@ -137,43 +169,51 @@ func (p *Pool) view(q *Query, s *selector) *view {
 		if candidate == nil {
 			return nil
 		}
-		if narrowest == nil || len(candidate.entries) < len(narrowest.entries) {
+		if narrowest == nil || candidate.len() < narrowest.len() {
 			narrowest, by = candidate, t
 		}
 	}
+	key, places := viewKey{selection: s.key}, map[string]int64(nil)
+	if p.holdsNone(q.additions) {
+		key.places, places = q.placesKey, q.places
+	}
 	p.uses++
-	if v := narrowest.views[s.viewKey]; v != nil {
+	if v := narrowest.views[key]; v != nil {
 		v.used = p.uses
 		return v
 	}
 
-	v := newView(q, s.Selector, !by.list && len(narrowest.entries) > maxUncached)
-	for e := range narrowest.entries {
+	v := newView(q, s.Selector, places, s.key != "" && !by.list && narrowest.len() > maxUncached)
+	for e := range narrowest.all {
 		v.add(e, e.indexed, p.nodes[e.indexed.server.NodeName])
 	}
 	if v.kept {
 		v.used = p.uses
-		narrowest.keep(s.viewKey, v)
+		narrowest.keep(key, v)
 	}
 	return v
 }
 
-func (from *posting) keep(key string, v *view) {
-	if from.views == nil {
-		from.views = map[string]*view{}
-	}
-	if len(from.views) >= maxViewsPerPosting {
-		oldest := v.used
-		for _, other := range from.views {
-			oldest = min(oldest, other.used)
-		}
-		from.dropViewsUsedBy(oldest)
-	}
-	from.views[key] = v
+func (p *Pool) holdsNone(terms []term) bool {
+	return !slices.ContainsFunc(terms, func(t term) bool { return p.postings[t] != nil })
 }
 
-func (from *posting) dropViewsUsedBy(use uint64) {
-	maps.DeleteFunc(from.views, func(_ string, v *view) bool {
+func (in *posting) keep(key viewKey, v *view) {
+	if in.views == nil {
+		in.views = map[viewKey]*view{}
+	}
+	if len(in.views) >= maxViewsPerPosting {
+		oldest := v.used
+		for _, other := range in.views {
+			oldest = min(oldest, other.used)
+		}
+		in.dropViewsUsedBy(oldest)
+	}
+	in.views[key] = v
+}
+
+func (in *posting) dropViewsUsedBy(use uint64) {
+	maps.DeleteFunc(in.views, func(_ viewKey, v *view) bool {
 		if v.used <= use {
 			v.detach()
 		}
@@ -187,4 +227,15 @@ func (p *Pool) Sweep() {
 		from.dropViewsUsedBy(p.swept)
 	}
 	p.swept = p.uses
+}
+
+// LabelValues returns the values that a label has on any server.
+func (p *Pool) LabelValues(key string) sets.Set[string] {
+	values := sets.New[string]()
+	for _, e := range p.entries {
+		if value, ok := e.stored.Labels[key]; ok {
+			values.Insert(value)
+		}
+	}
+	return values
 }

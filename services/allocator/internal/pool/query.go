@@ -1,16 +1,21 @@
 package pool
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"stadion.dev/stadion/api/names"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 	"stadion.dev/stadion/internal/lifecycle"
 )
+
+// maxViewKeyBytes bounds what a kept view holds on to of the request that made it.
+const maxViewKeyBytes = 32 << 10
 
 // Priority orders servers by the free places of a counter or a list.
 type Priority struct {
@@ -29,14 +34,21 @@ type Query struct {
 	selectors  []selector
 	priorities []Priority
 	packed     bool
+	// places is the room that the allocation needs in each list, so long as no server holds any of additions already.
+	places    map[string]int64
+	placesKey string
+	additions []term
+	// awaited is the server that last left a miss undecided.
+	awaited *entry
 	// refused holds the revision at which a server refused. It is asked again once there is news of it.
 	refused map[*entry]uint64
 }
 
 type selector struct {
 	*healthv1.Selector
-	terms   []term
-	viewKey string
+	terms []term
+	// key spells out the selector, the order and the counter actions. It is empty if they are too large to keep.
+	key string
 	// rejoins says that the selector seeks one particular match, for which no other server is a substitute.
 	rejoins bool
 }
@@ -44,18 +56,42 @@ type selector struct {
 // NewQuery prepares a search for a server that accepts the allocation. It needs no access to a pool.
 func NewQuery(namespace string, allocation *healthv1.Allocation, packed bool, priorities []Priority) *Query {
 	q := &Query{namespace: namespace, allocation: allocation, priorities: priorities, packed: packed}
+	q.countPlaces()
 	order := strconv.AppendBool(nil, packed)
 	for _, p := range priorities {
 		order = strconv.AppendBool(strconv.AppendBool(strconv.AppendQuote(order, p.Key), p.List), p.Descending)
 	}
 	order = append(order, 0)
 	for _, s := range allocation.Selectors {
-		// Decoding has checked the strings, which is all that could fail.
-		key, _ := proto.MarshalOptions{Deterministic: true}.MarshalAppend(slices.Clip(order),
-			&healthv1.Allocation{Selectors: []*healthv1.Selector{s}, Counters: allocation.Counters})
+		var key []byte
+		selection := &healthv1.Allocation{Selectors: []*healthv1.Selector{s}, Counters: allocation.Counters}
+		if len(order)+len(q.placesKey)+proto.Size(selection) <= maxViewKeyBytes {
+			// Decoding has checked the strings, which is all that could fail.
+			key, _ = proto.MarshalOptions{Deterministic: true}.MarshalAppend(slices.Clip(order), selection)
+		}
 		q.selectors = append(q.selectors, selector{s, termsOf(namespace, s), string(key), rejoins(s, allocation)})
 	}
 	return q
+}
+
+// countPlaces looks at the list actions that only add. What any other needs depends on the server.
+func (q *Query) countPlaces() {
+	for name, action := range q.allocation.Lists {
+		if action.Capacity != nil || len(action.DeleteValues) > 0 || len(action.AddValues) == 0 {
+			continue
+		}
+		values := sets.New(action.AddValues...)
+		for value := range values {
+			q.additions = append(q.additions, term{q.namespace, name, value, true})
+		}
+		if q.places == nil {
+			q.places = map[string]int64{}
+		}
+		q.places[name] = int64(len(values))
+	}
+	if q.places != nil {
+		q.placesKey = fmt.Sprintf("%#v", q.places) // It sorts and quotes the keys.
+	}
 }
 
 // termsOf lists terms that every matching server has.

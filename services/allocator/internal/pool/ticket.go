@@ -30,9 +30,9 @@ type Ticket struct {
 	presumedApplied bool
 }
 
-// Take chooses a server, and at most runnersUp others to claim in its place. Until the ticket is ended, the pool
-// behaves as if the allocation had succeeded.
-func (p *Pool) Take(q *Query, runnersUp int, now time.Time) (*Ticket, Miss) {
+// Take chooses a server, and lists at most claimable servers to lock: that one, and others in its place. Until the
+// ticket is ended, the pool behaves as if the allocation had succeeded.
+func (p *Pool) Take(q *Query, claimable int, now time.Time) (*Ticket, Miss) {
 	c, miss := p.choose(q, now)
 	e := c.entry
 	if e == nil {
@@ -46,8 +46,8 @@ func (p *Pool) Take(q *Query, runnersUp int, now time.Time) (*Ticket, Miss) {
 	// If the same request would prefer this server afterwards too, racing requests belong on it together.
 	next := q.firstMatch(e.indexed.server)
 	shared := !wasReady || next >= 0 && next < c.selector
-	if runnersUp > 0 && !shared && !c.contested {
-		t.claimable = slices.Insert(c.view.some(e.indexed.draining, runnersUp, func(other *entry) bool {
+	if claimable > 0 && !shared && !c.contested {
+		t.claimable = slices.Insert(c.view.some(e.indexed.draining, claimable-1, func(other *entry) bool {
 			return other != e && !other.isContested(now) && q.mayAsk(other)
 		}), 0, e)
 		t.Claimable = make([]Target, len(t.claimable))

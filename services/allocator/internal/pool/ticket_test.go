@@ -166,7 +166,7 @@ func BenchmarkChoose(b *testing.B) {
 			b.Run(fmt.Sprint(kind.name, "/", size), func(b *testing.B) {
 				p.Preview(kind.query("build the view"), now)
 				for b.Loop() {
-					ticket, _ := p.Take(kind.query("id"), 23, now)
+					ticket, _ := p.Take(kind.query("id"), 24, now)
 					p.Release(ticket)
 				}
 			})

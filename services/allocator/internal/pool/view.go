@@ -19,8 +19,10 @@ import (
 // node, and the buckets among themselves: an allocation moves one bucket, however many servers it holds.
 type view struct {
 	selector *healthv1.Selector
-	// room holds the query's counter actions, so that full servers are not walked past again and again.
+	// room holds the query's counter actions, and places what it needs in lists, so that full servers are not walked
+	// past again and again.
 	room       *healthv1.Allocation
+	places     map[string]int64
 	priorities []Priority
 	packed     bool
 
@@ -30,6 +32,9 @@ type view struct {
 	kept    bool
 	used    uint64
 }
+
+// viewKey is equal for queries that can share a view.
+type viewKey struct{ selection, places string }
 
 // Census counts the live servers whose labels match a selector, so that a refusal can say why.
 type Census struct {
@@ -80,9 +85,9 @@ func (a place) before(b place) bool {
 
 var unlocked = btree.Options{NoLocks: true, Degree: 16}
 
-func newView(q *Query, selector *healthv1.Selector, kept bool) *view {
+func newView(q *Query, selector *healthv1.Selector, places map[string]int64, kept bool) *view {
 	v := &view{
-		selector: selector, room: &healthv1.Allocation{Counters: q.allocation.Counters},
+		selector: selector, room: &healthv1.Allocation{Counters: q.allocation.Counters}, places: places,
 		priorities: q.priorities, packed: q.packed, buckets: map[bucketKey]*bucket{}, kept: kept,
 	}
 	for i := range v.tiers {
@@ -131,7 +136,7 @@ func (v *view) tally(s standing, delta int) bool {
 	if v.selector.State == names.Ready && names.IsStarting(server.State) {
 		v.census.Starting += delta
 	}
-	if !lifecycle.Matches(v.selector, server) || !lifecycle.Fits(v.room, server) {
+	if !lifecycle.Matches(v.selector, server) || !v.hasRoom(server) {
 		return false
 	}
 	if !s.offered {
@@ -139,6 +144,15 @@ func (v *view) tally(s standing, delta int) bool {
 		v.census.Awaiting += delta * rankOf(s.awaiting)
 	}
 	return s.offered
+}
+
+func (v *view) hasRoom(server *healthv1.Server) bool {
+	for name, places := range v.places {
+		if list, ok := server.Lists[name]; ok && lifecycle.ListAvailable(list) < places {
+			return false
+		}
+	}
+	return lifecycle.Fits(v.room, server)
 }
 
 func (v *view) bucketKey(s standing, n *node) bucketKey {
@@ -229,7 +243,10 @@ func (v *view) first(draining bool, acceptable func(*entry) bool) *entry {
 
 // some returns up to limit acceptable servers from the front of a tier, node by node.
 func (v *view) some(draining bool, limit int, acceptable func(*entry) bool) []*entry {
-	found := make([]*entry, 0, limit)
+	if limit == 0 {
+		return nil
+	}
+	found := make([]*entry, 0, limit+1) // The caller adds its first choice.
 	v.tiers[rankOf(draining)].Scan(func(b *bucket) bool {
 		v.walk(b, func(it item) bool {
 			if acceptable(it.entry) {
