@@ -1,12 +1,17 @@
 package v1
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
+
+	agonesv1 "stadion.dev/stadion/api/agones/v1"
+	"stadion.dev/stadion/api/names"
 )
 
 func defaulted(t *testing.T, spec string) *GameServerAllocation {
@@ -57,5 +62,41 @@ func TestTheWorkThatOneRequestCanAskForIsLimited(t *testing.T) {
 		errs := defaulted(t, strings.Replace(spec, "VALUES", strings.Repeat("v,", MaxTerms), 1)).Validate()
 		require.Len(t, errs, 1, spec)
 		assert.Equal(t, path, errs[0].Field)
+	}
+}
+
+func TestEachLimitOfARequestHoldsExactly(t *testing.T) {
+	type spec = GameServerAllocationSpec
+	for _, c := range []struct {
+		field string
+		limit int
+		grow  func(s *spec, size int)
+	}{
+		{"spec.selectors", MaxSelectors, func(s *spec, size int) { s.Selectors = make([]GameServerSelector, size) }},
+		{"spec.selectors", MaxSelectors, func(s *spec, size int) { s.Preferred = make([]GameServerSelector, size-1) }},
+		{"spec.priorities", MaxPriorities, func(s *spec, size int) {
+			s.Priorities = slices.Repeat([]agonesv1.Priority{{Type: agonesv1.PriorityList, Key: "a"}}, size)
+		}},
+		{"spec.requestKey", MaxKeyBytes, func(s *spec, size int) { s.RequestKey = strings.Repeat("k", size) }},
+		{"spec.waitSeconds", MaxWaitSeconds, func(s *spec, size int) { s.WaitSeconds = int32(size) }},
+		{"spec.lists[a].capacity", names.MaxListCapacity, func(s *spec, size int) { s.Lists = map[string]ListAction{"a": {Capacity: new(int64(size))}} }},
+		{"spec.metadata", MaxTerms, func(s *spec, size int) {
+			s.Metadata = Metadata{Labels: map[string]string{}, Annotations: map[string]string{"a": ""}}
+			for i := range size - 1 {
+				s.Metadata.Labels[strconv.Itoa(i)] = ""
+			}
+		}},
+	} {
+		faults := func(size int) (fields []string) {
+			var allocation GameServerAllocation
+			c.grow(&allocation.Spec, size)
+			allocation.Default()
+			for _, err := range allocation.Validate() {
+				fields = append(fields, err.Field)
+			}
+			return fields
+		}
+		assert.Empty(t, faults(c.limit), c.field)
+		assert.Equal(t, []string{c.field}, faults(c.limit+1))
 	}
 }

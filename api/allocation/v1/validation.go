@@ -21,8 +21,8 @@ const (
 	MaxPriorities  = 16
 	MaxKeyBytes    = 256
 	MaxWaitSeconds = 300
-	// MaxTerms bounds the conditions and values in the selectors, and again the actions and their values. Each may be
-	// compared with every server while all other requests wait.
+	// MaxTerms bounds the conditions and values in the selectors, again the actions and their values, and again the
+	// labels and annotations. Each is compared with servers, or indexed, while all other requests wait.
 	MaxTerms = 2048
 )
 
@@ -81,6 +81,9 @@ func (spec *GameServerAllocationSpec) checkLimits(path *field.Path) (errs field.
 	}
 	if actions > MaxTerms {
 		errs = append(errs, field.Invalid(path.Child("lists"), actions, fmt.Sprintf("must hold, with counters, at most %d actions and values in all", MaxTerms)))
+	}
+	if count := len(spec.Metadata.Labels) + len(spec.Metadata.Annotations); count > MaxTerms {
+		errs = append(errs, field.TooMany(path.Child("metadata"), count, MaxTerms))
 	}
 	if len(spec.RequestKey) > MaxKeyBytes {
 		errs = append(errs, field.TooLong(path.Child("requestKey"), "", MaxKeyBytes))
@@ -176,7 +179,7 @@ func (a CounterAction) validate(path *field.Path) field.ErrorList {
 }
 
 func (a ListAction) validate(path *field.Path) field.ErrorList {
-	if a.Capacity != nil && *a.Capacity > agonesv1.MaxListCapacity {
+	if a.Capacity != nil && *a.Capacity > names.MaxListCapacity {
 		return field.ErrorList{field.Invalid(path.Child("capacity"), *a.Capacity, "must be at most 1000")}
 	}
 	return validateAmount(a.Capacity, path.Child("capacity"))

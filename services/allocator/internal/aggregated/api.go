@@ -3,13 +3,9 @@
 package aggregated
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"mime"
 	"net/http"
 	"strings"
 	"time"
@@ -20,15 +16,12 @@ import (
 	"google.golang.org/grpc/status"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	allocationv1 "stadion.dev/stadion/api/allocation/v1"
 	"stadion.dev/stadion/gen/go/allocation"
 	"stadion.dev/stadion/internal/allocationwire"
-	"stadion.dev/stadion/internal/manifest"
 	"stadion.dev/stadion/services/allocator/internal/failure"
 	"stadion.dev/stadion/services/allocator/internal/front"
 	"stadion.dev/stadion/services/allocator/internal/request"
@@ -99,9 +92,9 @@ func (a *API) create(ctx context.Context, w http.ResponseWriter, r *http.Request
 			return nil, apierrors.NewBadRequest(`dryRun must be "All"`)
 		}
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, request.MaxBytes))
+	body, err := readBody(w, r)
 	if err != nil {
-		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d bytes", request.MaxBytes))
+		return nil, err
 	}
 	object, err := decode(r.Header.Get("Content-Type"), body)
 	if err != nil {
@@ -110,9 +103,7 @@ func (a *API) create(ctx context.Context, w http.ResponseWriter, r *http.Request
 
 	object.SetGroupVersionKind(groupVersion.WithKind(kind))
 	object.Namespace, object.CreationTimestamp = namespace, metav1.Now()
-	if object.Spec.WaitSeconds <= allocationv1.MaxWaitSeconds {
-		object.Spec.WaitSeconds = min(object.Spec.WaitSeconds, maxWaitSeconds)
-	}
+	object.Spec.WaitSeconds = shortened(object.Spec.WaitSeconds)
 	response, err := a.allocate(ctx, object, caller)
 	switch outcome := front.Outcome(err); outcome {
 	case allocationv1.Allocated:
@@ -128,44 +119,12 @@ func (a *API) create(ctx context.Context, w http.ResponseWriter, r *http.Request
 	return object, nil
 }
 
-// decode refuses an unknown field whatever fieldValidation asks for: dropping a misspelt selector would allocate any
-// server at all.
-func decode(contentType string, body []byte) (*allocationv1.GameServerAllocation, error) {
-	switch media, _, _ := mime.ParseMediaType(contentType); media {
-	case "application/json", "":
-		body = bytes.TrimPrefix(body, []byte("\ufeff"))
-	case "application/yaml":
-		documents, err := manifest.Parse("the body", body)
-		if err != nil {
-			return nil, apierrors.NewBadRequest(fmt.Sprintf("the body is not YAML: %.500v", err))
-		}
-		if len(documents) != 1 {
-			return nil, apierrors.NewBadRequest(fmt.Sprintf("the body must hold one document, and holds %d", len(documents)))
-		}
-		body = documents[0].JSON
-	default:
-		return nil, statusError(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType, "the body must be application/json or application/yaml")
+// shortened leaves a wait that is too long for any door, so that validation refuses it.
+func shortened(waitSeconds int32) int32 {
+	if waitSeconds > allocationv1.MaxWaitSeconds {
+		return waitSeconds
 	}
-
-	object := &allocationv1.GameServerAllocation{}
-	faults, err := strictjson.UnmarshalStrict(body, object)
-	if err != nil {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("the body is not a %s: %.500v", kind, err))
-	}
-	var errs field.ErrorList
-	for _, fault := range faults {
-		// A status is never read, and a client's own may have fields that ours lacks.
-		if f, ok := errors.AsType[strictjson.FieldError](fault); ok && !strings.HasPrefix(f.FieldPath(), "status.") {
-			errs = append(errs, &field.Error{Type: field.ErrorTypeForbidden, Field: f.FieldPath(), Detail: fault.Error()})
-		}
-	}
-	if object.Kind != "" && object.Kind != kind {
-		errs = append(errs, field.NotSupported(field.NewPath("kind"), object.Kind, []string{kind}))
-	}
-	if len(errs) > 0 {
-		return nil, toAPIError(object.Name, failure.InvalidFields(errs...))
-	}
-	return object, nil
+	return min(waitSeconds, maxWaitSeconds)
 }
 
 func toAPIError(name string, err error) error {

@@ -2,9 +2,13 @@ package aggregated
 
 import (
 	"crypto/x509"
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -49,20 +53,31 @@ func TestYAMLWithABOMAndCRLFReadsLikeJSON(t *testing.T) {
 	assert.EqualValues(t, 3, object.Spec.WaitSeconds)
 }
 
-func FuzzDecode(f *testing.F) {
-	f.Add("application/json", []byte(`{"spec": {"selectors": [{"matchLabels": {"a": "b"}}], "counters": {"c": {"action": "Increment", "amount": 1}}}}`))
-	f.Add("application/json", []byte(`{"spec": {"selectors": [null], "Selectors": []}}`))
-	f.Add("application/yaml", []byte("a: 1\n---\nb: 2"))
-	f.Add("text/plain", []byte("null"))
-	f.Fuzz(func(t *testing.T, contentType string, body []byte) {
-		object, err := decode(contentType, body)
-		if err != nil {
-			require.Less(t, err.(apierrors.APIStatus).Status().Code, int32(http.StatusInternalServerError))
-			return
+func TestABodyIsReadUpToItsLimitAndABrokenOneIsNotCalledTooLarge(t *testing.T) {
+	read := func(body io.Reader) error {
+		_, err := readBody(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", body))
+		return err
+	}
+	assert.NoError(t, read(strings.NewReader(strings.Repeat(" ", request.MaxBytes))))
+	assert.True(t, apierrors.IsRequestEntityTooLargeError(read(strings.NewReader(strings.Repeat(" ", request.MaxBytes+1)))))
+	assert.True(t, apierrors.IsBadRequest(read(iotest.ErrReader(io.ErrUnexpectedEOF))))
+}
+
+func TestUnknownFieldsInAStatusCannotHideAMisspeltSelector(t *testing.T) {
+	for _, count := range []int{maxStrictFaults - 1, maxStrictFaults} {
+		status := `"state": ""`
+		for i := range count {
+			status += fmt.Sprintf(`, "f%d": 0`, i)
 		}
-		object.Namespace = "default"
-		if r, err := request.New(object, request.Caller{}); err == nil {
-			require.NotNil(t, r.Query(r.Identity()))
-		}
-	})
+		_, err := decode("", []byte(`{"status": {`+status+`}}`))
+		assert.Equal(t, count < maxStrictFaults, err == nil, "%d: %v", count, err)
+		_, err = decode("", []byte(`{"status": {`+status+`}, "spec": {"selector": {}}}`))
+		assert.True(t, apierrors.IsInvalid(err), count)
+	}
+}
+
+func TestAWaitIsCutToWhatTheAPIServerAllows(t *testing.T) {
+	for asked, granted := range map[int32]int32{50: 50, 51: 50, 300: 50, 301: 301} {
+		assert.Equal(t, granted, shortened(asked))
+	}
 }

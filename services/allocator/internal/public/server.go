@@ -47,6 +47,7 @@ type Server struct {
 	health       *health.Server
 	toGRPC       *handoff
 	toHTTP       *handoff
+	greetings    *greetings
 	startServers func()
 
 	mu        sync.Mutex
@@ -56,7 +57,7 @@ type Server struct {
 
 // New returns a server with no listeners.
 func New(options Options) *Server {
-	s := &Server{tls: options.TLS, health: health.NewServer(), toGRPC: newHandoff(), toHTTP: newHandoff()}
+	s := &Server{tls: options.TLS, health: health.NewServer(), toGRPC: newHandoff(), toHTTP: newHandoff(), greetings: newGreetings()}
 	service := &service{options: options}
 	s.health.SetServingStatus(allocation.AllocationService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	// There are two because grpc-go cannot stop a server gracefully while it has a call from the adapter.
@@ -92,7 +93,7 @@ func (s *Server) newGRPCServer(service *service) *rpc.Server {
 		// Matchmakers are further away than our own services, and pause for longer.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 20 * time.Second}),
 	)...)
-	allocation.RegisterAllocationServiceServer(server, service)
+	service.register(server)
 	grpc_health_v1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
 	return server
@@ -119,6 +120,7 @@ func (s *Server) Serve(listener net.Listener, mixed bool) error {
 			slog.Warn("Cannot accept a connection", "error", err)
 			time.Sleep(100 * time.Millisecond)
 		default:
+			s.greetings.begin(raw)
 			go s.route(raw, mixed)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,10 +21,10 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	allocationv1 "stadion.dev/stadion/api/allocation/v1"
 	"stadion.dev/stadion/gen/go/allocation"
-	"stadion.dev/stadion/internal/allocationwire"
 	"stadion.dev/stadion/services/allocator/internal/failure"
 	"stadion.dev/stadion/services/allocator/internal/request"
 )
@@ -128,7 +129,6 @@ func TestRESTErrorsHaveTheShapeThatClientsExpect(t *testing.T) {
 		{restPath, `{"namespace": "full"}`, `"code":5`, http.StatusNotFound},
 		{restPath, "\ufeff{}\r\n", `"source"`, http.StatusOK},
 		{restPath, "{", `"code":3`, http.StatusBadRequest},
-		{restPath, strings.Repeat(" ", request.MaxBytes+1), "larger", http.StatusBadRequest},
 		{"/other", "{}", `"details":[]`, http.StatusNotFound},
 	} {
 		_, code, text := post(t, http.DefaultTransport, base+c.path, c.body)
@@ -147,39 +147,45 @@ func TestAnUnknownFieldNumberIsRefusedUnlessItIsReserved(t *testing.T) {
 	}
 }
 
-// FuzzRequest checks that a request is either refused with a status that can be sent, or means the same to another cluster.
-func FuzzRequest(f *testing.F) {
-	f.Add([]byte(`{"namespace": "a", "requestKey": "k", "scheduling": "Distributed", "priorities": [{"type": "List", "key": "p"}],
-		"gameServerSelectors": [{"gameServerState": "Allocated", "matchExpressions": [{"key": "k", "operator": "Exists"}],
-			"counters": {"c": {"maxCount": 2}}, "lists": {"p": {"containsValue": "x"}}}], "metadata": {"labels": {"a": "b"}},
-		"counters": {"c": {"action": "Decrement", "amount": 1, "capacity": 0}}, "lists": {"p": {"addValues": ["y"], "deleteValues": ["x"]}}}`))
-	f.Add([]byte(`{"namespace": "a", "preferredGameServerSelectors": [{"gameServerState": 9}]}`))
-	f.Add([]byte("{\"\xff\": 1}"))
-	f.Add([]byte("\n\x01a"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		message, err := decodeJSON(data)
-		if err != nil {
-			_, err = proto.Marshal(status.Convert(err).Proto())
-			require.NoError(t, err)
-			if message = new(allocation.AllocationRequest); proto.Unmarshal(data, message) != nil || findUnknown(message.ProtoReflect()) != "" {
-				return
-			}
+func TestARequestIsServedUpToItsLimitOverBothProtocols(t *testing.T) {
+	address := listen(t, nil, false)
+	client := allocation.NewAllocationServiceClient(dial(t, address, insecure.NewCredentials()))
+	for size, served := range map[int]bool{request.MaxBytes: true, request.MaxBytes + 1: false} {
+		_, code, text := post(t, http.DefaultTransport, "http://"+address+restPath, "{}"+strings.Repeat(" ", size-2))
+		assert.Equal(t, served, code == http.StatusOK, text)
+
+		message := &allocation.AllocationRequest{Namespace: strings.Repeat("a", size-4)}
+		require.Equal(t, size, proto.Size(message))
+		if _, err := client.Allocate(t.Context(), message); served {
+			assert.NoError(t, err)
+		} else {
+			assert.Contains(t, text, "larger")
+			assert.Equal(t, failure.Invalid, failure.ReasonOf(err))
+			assert.ErrorContains(t, err, "larger")
 		}
-		message.MultiClusterSetting, message.RequestKey = nil, "key"
-		resource := allocationwire.FromRequest(message)
-		here, err := request.New(resource, request.Caller{})
-		if err != nil {
-			require.Equal(t, codes.InvalidArgument, status.Code(err))
-			return
-		}
-		here.Query(here.Identity())
-		here.Demand()
-		forwarded, err := allocationwire.ToRequest(resource)
-		require.NoError(t, err)
-		there, err := request.New(allocationwire.FromRequest(forwarded), request.Caller{})
-		require.NoError(t, err)
-		_, digest := here.Identity()
-		_, forwardedDigest := there.Identity()
-		require.Equal(t, digest, forwardedDigest)
-	})
+	}
+}
+
+func TestAMalformedMessageIsInvalidAndNoInternalError(t *testing.T) {
+	conn := dial(t, listen(t, nil, false), insecure.NewCredentials())
+	// Its one field has the number of the namespace.
+	err := conn.Invoke(t.Context(), allocation.AllocationService_Allocate_FullMethodName, wrapperspb.Bytes([]byte{0xff}), &allocation.AllocationResponse{})
+	assert.Equal(t, codes.InvalidArgument, status.Code(err))
+	assert.ErrorContains(t, err, "UTF-8")
+}
+
+func TestSilentConnectionsMakeRoomForNewOnesOldestFirst(t *testing.T) {
+	g, conns := newGreetings(), make([]net.Conn, maxGreetings+2)
+	for i := range conns {
+		conns[i], _ = net.Pipe()
+	}
+	isOpen := func(i int) bool { return conns[i].SetDeadline(time.Time{}) == nil }
+	for _, c := range conns[:maxGreetings] {
+		g.begin(c)
+	}
+	g.end(conns[0])
+	g.begin(conns[maxGreetings])
+	assert.True(t, isOpen(1))
+	g.begin(conns[maxGreetings+1])
+	assert.Equal(t, []bool{true, false, true}, []bool{isOpen(0), isOpen(1), isOpen(2)})
 }

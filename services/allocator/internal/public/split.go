@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/net/http2"
@@ -46,6 +45,7 @@ func (s *Server) route(raw net.Conn, mixed bool) {
 			to = s.toGRPC
 		}
 	}
+	s.greetings.end(raw)
 	if err != nil {
 		slog.Debug("Dropped a connection", "from", raw.RemoteAddr().String(), "error", err)
 		raw.Close()
@@ -147,36 +147,3 @@ func (d *ackDropper) Read(p []byte) (int, error) {
 	d.pass -= n
 	return n, err
 }
-
-// handoff is a listener whose connections were accepted elsewhere.
-type handoff struct {
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
-}
-
-func newHandoff() *handoff { return &handoff{conns: make(chan net.Conn), closed: make(chan struct{})} }
-
-func (h *handoff) give(c net.Conn) {
-	select {
-	case h.conns <- c:
-	case <-h.closed:
-		c.Close()
-	}
-}
-
-func (h *handoff) Accept() (net.Conn, error) {
-	select {
-	case c := <-h.conns:
-		return c, nil
-	case <-h.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (h *handoff) Close() error {
-	h.once.Do(func() { close(h.closed) })
-	return nil
-}
-
-func (*handoff) Addr() net.Addr { return &net.TCPAddr{} }
