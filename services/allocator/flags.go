@@ -32,6 +32,7 @@ type flags struct {
 	unallocated      int
 	aggregatedAPI    bool
 	remote           clusters.Timeouts
+	allowLoopback    bool
 
 	redis               claims.Connection
 	redisPasswordSecret string
@@ -51,6 +52,7 @@ func (f *flags) define(set *pflag.FlagSet) {
 	set.BoolVar(&f.aggregatedAPI, "aggregated-api", true, "serve GameServerAllocation to the Kubernetes API server")
 	set.DurationVar(&f.remote.Call, "remote-timeout", 10*time.Second, "longest call to another cluster")
 	set.DurationVar(&f.remote.Cluster, "remote-total-timeout", 30*time.Second, "longest time spent on another cluster, retries included")
+	set.BoolVar(&f.allowLoopback, "allow-loopback-endpoints", false, "let policies name endpoints on loopback, for development")
 
 	set.StringSliceVar(&f.redis.Addresses, "redis", nil, "`addresses` of Redis, its sentinels or its cluster; without any, claims are kept in memory")
 	set.StringVar(&f.redis.Mode, "redis-mode", claims.Single, "`mode`: single, sentinel or cluster")

@@ -17,6 +17,7 @@ import (
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 	"stadion.dev/stadion/internal/allocationwire"
 	"stadion.dev/stadion/internal/certs"
+	"stadion.dev/stadion/internal/egress"
 	"stadion.dev/stadion/internal/identity"
 	"stadion.dev/stadion/internal/service"
 	"stadion.dev/stadion/services/allocator/internal/aggregated"
@@ -48,7 +49,7 @@ func main() {
 		if err != nil {
 			return err
 		}
-		router := clusters.NewRouter(s.Manager.GetClient(), s.Direct, store, local, f.remote)
+		router := clusters.NewRouter(s.Manager.GetClient(), s.Direct, egress.NewGuard(f.allowLoopback), store, local, f.remote)
 		if err := router.Watch(s.Manager); err != nil {
 			return err
 		}

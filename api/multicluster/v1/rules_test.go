@@ -1,6 +1,8 @@
 package v1
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,5 +26,27 @@ func TestPolicyValidationNamesEachField(t *testing.T) {
 			got += err.Field
 		}
 		assert.Equal(t, want, got, spec)
+	}
+}
+
+func TestEachLimitOfAPolicyHoldsExactly(t *testing.T) {
+	for path, info := range map[string]func(excess int) ClusterConnectionInfo{
+		"allocationEndpoints": func(excess int) ClusterConnectionInfo {
+			return ClusterConnectionInfo{AllocationEndpoints: slices.Repeat([]string{"a"}, MaxEndpoints+excess)}
+		},
+		"allocationEndpoints[0]": func(excess int) ClusterConnectionInfo {
+			return ClusterConnectionInfo{AllocationEndpoints: []string{strings.Repeat("a", MaxNameBytes+excess)}}
+		},
+		"clusterName": func(excess int) ClusterConnectionInfo {
+			return ClusterConnectionInfo{ClusterName: strings.Repeat("a", MaxNameBytes+excess)}
+		},
+	} {
+		var policy GameServerAllocationPolicy
+		policy.Spec.ConnectionInfo = info(0)
+		assert.Empty(t, policy.Validate(), path)
+		policy.Spec.ConnectionInfo = info(1)
+		errs := policy.Validate()
+		require.Len(t, errs, 1, path)
+		assert.Equal(t, "spec.connectionInfo."+path, errs[0].Field)
 	}
 }

@@ -122,7 +122,7 @@ func (l *Layout) ownFlags(replica devenv.Replica) []string {
 	case autoscaler:
 		flags = append(flags, "--allow-loopback-webhooks=true")
 	case allocator:
-		flags = append(flags, "--address="+replica.Public, "--tls="+map[bool]string{true: "mutual", false: "none"}[l.MutualTLS])
+		flags = append(flags, "--allow-loopback-endpoints=true", "--address="+replica.Public, "--tls="+map[bool]string{true: "mutual", false: "none"}[l.MutualTLS])
 		if l.Redis != "" {
 			flags = append(flags, "--redis="+l.Redis)
 		}

@@ -46,9 +46,10 @@ func order(policies []policy, random *rand.Rand) []*policy {
 		return cmp.Or(cmp.Compare(a.policy.Spec.Priority, b.policy.Spec.Priority), cmp.Compare(a.draw, b.draw))
 	})
 	var ordered []*policy
+	seen := map[string]bool{}
 	for _, g := range groups {
-		if position(ordered, nameOf(g.policy)) < 0 {
-			ordered = append(ordered, g.policy)
+		if name := nameOf(g.policy); !seen[name] {
+			ordered, seen[name] = append(ordered, g.policy), true
 		}
 	}
 	return ordered

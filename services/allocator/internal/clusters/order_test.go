@@ -31,17 +31,3 @@ func TestClustersAreDrawnByWeightWithinAPriority(t *testing.T) {
 	assert.InDelta(t, 8500, orders["a b c policy/6 policy/7 "], 150)
 	assert.InDelta(t, 1500, orders["b a c policy/6 policy/7 "], 150)
 }
-
-// Nothing is dialled: this is the check that the dialer runs on each resolved address.
-func TestLinkLocalEndpointsAreRefused(t *testing.T) {
-	for _, address := range []string{"169.254.0.1:443", "[::ffff:169.254.0.1]:443", "[fe80::1%eth0]:443", "224.0.0.1:443"} {
-		assert.Error(t, checkAddress(address), address)
-	}
-	assert.NoError(t, checkAddress("192.0.2.1:443"))
-}
-
-func TestAnEndpointWithoutAPortGets443(t *testing.T) {
-	for given, expected := range map[string]string{"host": "host:443", "host:1": "host:1", "::1": "[::1]:443", "[::1]": "[::1]:443"} {
-		assert.Equal(t, expected, withPort(given))
-	}
-}

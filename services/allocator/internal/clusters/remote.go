@@ -147,53 +147,19 @@ func (r *remote) call(
 	defer cancel()
 	var reached peer.Peer
 	response, err = allocation.NewAllocationServiceClient(e.conn).Allocate(ctx, message, grpc.Peer(&reached))
-	if err == nil && response.GameServerName == "" {
-		// Agones can be set to report a lack of capacity this way.
-		response, err = nil, status.Error(codes.ResourceExhausted, "the reply names no server")
-	}
-	metrics.RemoteCalls.WithLabelValues(r.name, status.Code(err).String()).Inc()
+	response, err = readReply(response, err)
+	metrics.RemoteCalls.WithLabelValues(r.name, codeOf(err).String()).Inc()
 	if err == nil {
 		response.Source = e.address
 	}
 	return response, reached.Addr != nil, err
 }
 
-// isFinal reports whether asking the same cluster again would get the same answer.
-func isFinal(err error) bool {
-	if reason := failure.ReasonOf(err); reason != "" {
-		return reason != failure.Overloaded && reason != failure.NotReady
-	}
-	return !slices.Contains([]codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Unknown, codes.Internal}, status.Code(err))
-}
-
-// explain names the cluster in its error, and keeps the code.
-func (r *remote) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	answer, reason := status.Convert(err), failure.ReasonOf(err)
-	switch {
-	case reason != "":
-	case answer.Code() == codes.ResourceExhausted:
-		reason = failure.AllBusy
-	case answer.Code() == codes.Aborted:
-		reason = failure.Contention
-	default:
-		unreachable := failure.New(failure.Unreachable, "cluster %s: %.1000s", r.name, answer.Message())
-		unreachable.Code = answer.Code()
-		if answer.Code() > codes.Unauthenticated {
-			unreachable.Code = codes.Unknown
-		}
-		return unreachable
-	}
-	return failure.New(reason, "cluster %s: %.1000s", r.name, answer.Message())
-}
-
 func (r *remote) noteOrphan(ctx context.Context, leg request.Request, cause error) {
 	metrics.Orphans.WithLabelValues("remote").Inc()
 	id, _ := leg.Identity()
 	slog.WarnContext(ctx, "Another cluster may have allocated a server with nobody told",
-		"cluster", r.name, "namespace", leg.Namespace, "receipt", id, "cause", cause)
+		"cluster", r.name, "namespace", leg.Namespace, "receipt", id, "cause", r.explain(cause))
 }
 
 func pause(ctx context.Context, duration time.Duration) bool {

@@ -17,6 +17,7 @@ import (
 	allocationv1 "stadion.dev/stadion/api/allocation/v1"
 	multiclusterv1 "stadion.dev/stadion/api/multicluster/v1"
 	"stadion.dev/stadion/gen/go/allocation"
+	"stadion.dev/stadion/internal/egress"
 	"stadion.dev/stadion/services/allocator/internal/claims"
 	"stadion.dev/stadion/services/allocator/internal/failure"
 	"stadion.dev/stadion/services/allocator/internal/front"
@@ -38,8 +39,8 @@ type Router struct {
 }
 
 // NewRouter reads policies through a cache, and their Secrets without one.
-func NewRouter(policies client.Client, secrets client.Reader, store claims.Store, local front.Func, timeouts Timeouts) *Router {
-	return &Router{policies: policies, remotes: newRemotes(secrets, guardedDial), claims: store, local: local, timeouts: timeouts}
+func NewRouter(policies client.Client, secrets client.Reader, guard egress.Guard, store claims.Store, local front.Func, timeouts Timeouts) *Router {
+	return &Router{policies: policies, remotes: newRemotes(secrets, guard), claims: store, local: local, timeouts: timeouts}
 }
 
 // tour is one request's way through the clusters.
@@ -81,7 +82,8 @@ func (r *Router) plan(ctx context.Context, t *tour) ([]*policy, error) {
 		return nil, err
 	}
 	var found multiclusterv1.GameServerAllocationPolicyList
-	if err := r.policies.List(ctx, &found, client.InNamespace(t.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
+	err = r.policies.List(ctx, &found, client.InNamespace(t.Namespace), client.MatchingLabelsSelector{Selector: selector}, client.UnsafeDisableDeepCopy)
+	if err != nil {
 		return nil, failure.New(failure.NotReady, "reading the allocation policies: %v", err)
 	}
 	usable := slices.DeleteFunc(found.Items, func(p policy) bool { return p.DecodeError != "" || t.DryRun && !isLocal(&p) })
@@ -170,7 +172,7 @@ func (r *Router) try(ctx context.Context, t *tour, p *policy, wait time.Duration
 	}
 	cluster, err := r.remotes.get(ctx, p, false)
 	if err != nil {
-		return nil, failure.New(failure.Unreachable, "cluster %s: %v", nameOf(p), err)
+		return nil, failure.New(failure.Unreachable, "cluster %.300s: %.1000v", nameOf(p), err)
 	}
 
 	// A cluster that never answers may use half of the caller's time, so that the next still has some.

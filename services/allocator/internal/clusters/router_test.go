@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stadion.dev/stadion/gen/go/allocation"
+	"stadion.dev/stadion/internal/egress"
 	"stadion.dev/stadion/services/allocator/internal/claims"
 	"stadion.dev/stadion/services/allocator/internal/failure"
 	"stadion.dev/stadion/services/allocator/internal/request"
@@ -33,7 +34,7 @@ func nameAfterNamespace(_ context.Context, r request.Request) (*allocation.Alloc
 }
 
 func TestAPolicyLeadsOnlyToLocalNamespacesThatTheCallerMayUse(t *testing.T) {
-	router := NewRouter(nil, nil, claims.NewMemory(), nameAfterNamespace, Timeouts{})
+	router := NewRouter(nil, nil, egress.Guard{}, claims.NewMemory(), nameAfterNamespace, Timeouts{})
 	asked := request.Request{Namespace: "own"}
 	_, err := visitLocally(t.Context(), router, asked, "granted")
 	assert.Equal(t, failure.Forbidden, failure.ReasonOf(err), "a door that vouches for no other namespace")
@@ -57,7 +58,7 @@ func TestThisClusterLeavesTimeForTheNextUnlessTheKeyStandsForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var patience []time.Duration
 		blind := false
-		router := NewRouter(nil, nil, claims.NewMemory(), func(ctx context.Context, r request.Request) (*allocation.AllocationResponse, error) {
+		router := NewRouter(nil, nil, egress.Guard{}, claims.NewMemory(), func(ctx context.Context, r request.Request) (*allocation.AllocationResponse, error) {
 			if patience = append(patience, r.Patience); blind && r.Namespace == "first" {
 				return nil, failure.New(failure.NotReady, "health is away")
 			}

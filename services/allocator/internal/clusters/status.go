@@ -55,7 +55,8 @@ func (r *Router) reconcile(ctx context.Context, request reconcile.Request) (reco
 		condition.Status = metav1.ConditionTrue
 	}
 	result := reconcile.Result{RequeueAfter: failedProbeInterval}
-	if condition.Reason == multiclusterv1.ReasonConnected || condition.Reason == multiclusterv1.ReasonLocal {
+	switch condition.Reason {
+	case multiclusterv1.ReasonConnected, multiclusterv1.ReasonLocal, multiclusterv1.ReasonInvalid:
 		result.RequeueAfter = probeInterval
 	}
 	if ctx.Err() != nil || !meta.SetStatusCondition(&p.Status.Conditions, condition) {
@@ -74,6 +75,7 @@ var ownAddress = regexp.MustCompile(`\S+:\d+->`)
 
 func (r *Router) examine(ctx context.Context, p *policy) (reachable bool, reason, message string) {
 	if errs := p.Validate(); len(errs) > 0 {
+		r.remotes.replace(client.ObjectKeyFromObject(p), nil)
 		return false, multiclusterv1.ReasonInvalid, fmt.Sprintf("%.1000s", errs.ToAggregate())
 	}
 	if isLocal(p) {
