@@ -8,12 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 )
-
-// MaxSize is the largest file that ReadFile accepts, in bytes.
-const MaxSize = 32 << 20
 
 // Document is one object of a manifest.
 type Document struct {
@@ -28,7 +24,11 @@ type Document struct {
 
 // Decode fills target from the object. Fields that target does not have are ignored.
 func (d Document) Decode(target any) error {
-	if err := json.Unmarshal(d.JSON, target); err != nil {
+	err := json.Unmarshal(d.JSON, target)
+	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s: a value of type %s is not allowed here", wrongType.Field, wrongType.Value)
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", d.Source, err)
 	}
 	return nil
@@ -36,30 +36,28 @@ func (d Document) Decode(target any) error {
 
 // ReadFile returns the objects in a file, in order. A file with none is not an error.
 func ReadFile(path string) ([]Document, error) {
-	file, err := os.Open(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, MaxSize>>20)
-	}
-	return Parse(path, data)
+	return parse(path, text)
 }
 
-// Parse returns the objects in data, in order. Errors begin with name and the document's number.
-func Parse(name string, data []byte) ([]Document, error) {
-	text, err := cleanText(data)
+// Read does the same for a stream. Errors begin with name and the document's number.
+func Read(name string, r io.Reader) ([]Document, error) {
+	text, err := readText(name, r)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, err
 	}
-	var documents []Document
+	return parse(name, text)
+}
+
+// Parse is Read for data that is at hand.
+func Parse(name string, data []byte) ([]Document, error) { return Read(name, bytes.NewReader(data)) }
+
+func parse(name, text string) (documents []Document, _ error) {
 	number := 0
-	for value, err := range jsonValues(text) {
+	for value, err := range values(text) {
 		number++
 		source := fmt.Sprintf("%s, document %d", name, number)
 		if err != nil {
@@ -73,18 +71,19 @@ func Parse(name string, data []byte) ([]Document, error) {
 }
 
 // appendObjects appends the object in value, or its items if it is a List.
-func appendObjects(documents []Document, source string, value []byte) ([]Document, error) {
-	head, err := readHead(value)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
+func appendObjects(documents []Document, source string, value any) ([]Document, error) {
+	object, ok := value.(map[string]any)
+	if !ok {
+		return nil, fmt.Errorf("%s: not a Kubernetes object: expected a mapping with apiVersion and kind", source)
 	}
-	if isList := head.Kind == "List" || strings.HasSuffix(head.Kind, "List") && head.Items != nil; !isList {
-		return append(documents, Document{
-			Source: source, APIVersion: head.APIVersion, Kind: head.Kind,
-			Namespace: head.Metadata.Namespace, Name: head.Metadata.Name, JSON: value,
-		}), nil
+	kind, _ := object["kind"].(string)
+	items, hasItems := object["items"].([]any)
+	if isList := strings.HasSuffix(kind, "List") && hasItems || kind == "List" && object["items"] == nil; !isList {
+		document, err := newDocument(source, object)
+		return append(documents, document), err
 	}
-	for i, item := range head.Items {
+	for i, item := range items {
+		var err error
 		if documents, err = appendObjects(documents, fmt.Sprintf("%s, items[%d]", source, i), item); err != nil {
 			return nil, err
 		}
@@ -92,31 +91,29 @@ func appendObjects(documents []Document, source string, value []byte) ([]Documen
 	return documents, nil
 }
 
-type objectHead struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   struct {
-		Namespace string `json:"namespace"`
-		Name      string `json:"name"`
-	} `json:"metadata"`
-	Items []json.RawMessage `json:"items"`
-}
-
-func readHead(value []byte) (head objectHead, err error) {
-	if !bytes.HasPrefix(value, []byte("{")) {
-		return head, errors.New("not a Kubernetes object: expected a mapping with apiVersion and kind")
+func newDocument(source string, object map[string]any) (d Document, err error) {
+	d.Source = source
+	if d.JSON, err = json.Marshal(object); err != nil {
+		return d, fmt.Errorf("%s: %w", source, err)
 	}
-	err = json.Unmarshal(value, &head)
-	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return head, fmt.Errorf("%s: a value of type %s is not allowed here", wrongType.Field, wrongType.Value)
+	var head struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Metadata   struct {
+			Namespace string `json:"namespace"`
+			Name      string `json:"name"`
+		} `json:"metadata"`
 	}
-	switch {
+	switch err := d.Decode(&head); {
 	case err != nil:
-		return head, err
+		return d, err
 	case head.Kind == "":
-		return head, errors.New("kind: Required value")
+		return d, fmt.Errorf("%s: kind: Required value", source)
 	case head.APIVersion == "":
-		return head, errors.New("apiVersion: Required value")
+		return d, fmt.Errorf("%s: apiVersion: Required value", source)
+	case head.Kind == "List":
+		return d, fmt.Errorf("%s: items: expected a sequence of objects", source)
 	}
-	return head, nil
+	d.APIVersion, d.Kind, d.Namespace, d.Name = head.APIVersion, head.Kind, head.Metadata.Namespace, head.Metadata.Name
+	return d, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -63,6 +62,10 @@ func (o Options) Request(stdin io.Reader) (request *allocationv1.GameServerAlloc
 }
 
 func (o Options) fromFlags() (*allocationv1.GameServerAllocation, error) {
+	if o.Fleet == "" && strings.TrimSpace(o.Selector) == "" {
+		// As from a script whose variable is not set.
+		return nil, errors.New("--fleet, --selector or --filename is given but empty, which would take any server")
+	}
 	selector, err := parseSelector(o.Selector)
 	if err != nil {
 		return nil, fmt.Errorf("--selector: %w", err)
@@ -76,6 +79,10 @@ func (o Options) fromFlags() (*allocationv1.GameServerAllocation, error) {
 	spec := allocationv1.GameServerAllocationSpec{
 		Metadata: allocationv1.Metadata{Labels: map[string]string{}, Annotations: map[string]string{}},
 		Counters: map[string]allocationv1.CounterAction{}, Lists: map[string]allocationv1.ListAction{},
+	}
+	if len(o.States) == 0 {
+		// A request with no selector would take a server of any fleet.
+		return nil, errors.New("--state is empty: want Ready, Allocated or both")
 	}
 	for _, state := range o.States {
 		spec.Selectors = append(spec.Selectors, allocationv1.GameServerSelector{LabelSelector: *selector, GameServerState: state})
@@ -164,7 +171,14 @@ func addToList(lists map[string]allocationv1.ListAction) func(name, value string
 }
 
 func readFile(path string, stdin io.Reader) (*allocationv1.GameServerAllocation, error) {
-	documents, err := readDocuments(path, stdin)
+	var documents []manifest.Document
+	var err error
+	if path == "-" {
+		path = "standard input"
+		documents, err = manifest.Read(path, stdin)
+	} else {
+		documents, err = manifest.ReadFile(path)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -182,15 +196,4 @@ func readFile(path string, stdin io.Reader) (*allocationv1.GameServerAllocation,
 		return nil, fmt.Errorf("%s: %w", document.Source, err)
 	}
 	return &request, nil
-}
-
-func readDocuments(path string, stdin io.Reader) ([]manifest.Document, error) {
-	if path != "-" {
-		return manifest.ReadFile(path)
-	}
-	data, err := io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(stdin), manifest.MaxSize))
-	if err != nil {
-		return nil, fmt.Errorf("standard input: %w", err)
-	}
-	return manifest.Parse("standard input", data)
 }

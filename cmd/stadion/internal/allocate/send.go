@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"os"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -25,6 +24,7 @@ import (
 	"stadion.dev/stadion/gen/go/allocation"
 	"stadion.dev/stadion/internal/allocationwire"
 	"stadion.dev/stadion/internal/devenv"
+	"stadion.dev/stadion/internal/manifest"
 )
 
 // Door is a way to an allocator. Finding no server is an error, with the code exit.NoCapacity.
@@ -117,20 +117,29 @@ func (a Allocator) transport() (credentials.TransportCredentials, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: a.ServerName}
 	if a.CA != "" {
-		pem, err := os.ReadFile(a.CA)
+		pem, err := manifest.ReadText(a.CA)
 		if err != nil {
 			return nil, fmt.Errorf("--allocator-ca: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
 			return nil, fmt.Errorf("--allocator-ca: %s holds no PEM certificate", a.CA)
 		}
 	}
 	if a.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(a.Cert, a.Key)
+		pair, err := a.keyPair()
 		if err != nil {
 			return nil, fmt.Errorf("--allocator-cert and --allocator-key: %w", err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return credentials.NewTLS(config), nil
+}
+
+func (a Allocator) keyPair() (tls.Certificate, error) {
+	certificate, certificateErr := manifest.ReadText(a.Cert)
+	key, keyErr := manifest.ReadText(a.Key)
+	if err := cmp.Or(certificateErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair([]byte(certificate), []byte(key))
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -13,12 +14,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"stadion.dev/stadion/api/names"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 	"stadion.dev/stadion/internal/manifest"
+	"stadion.dev/stadion/internal/manifest/manifesttest"
 	"stadion.dev/stadion/internal/sdkserver"
 )
 
@@ -71,25 +72,31 @@ func TestABadManifestNamesItsFault(t *testing.T) {
 		header + "status: {ports: [null]}":    "an entry of ports",
 		header + "metadata: {labels: {a: 1}}": "metadata.labels",
 		header + "spec: {counters: {a: {count: many}}}": "spec.counters.count",
-		header + "spec: {lists: {a: {capacity: 1001}}}": "lists.a.capacity",
 	} {
 		_, err := parse(text)
 		assert.ErrorContains(t, err, want)
 	}
 }
 
-func FuzzManifest(f *testing.F) {
+func TestAManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
 	sample, err := os.ReadFile("testdata/gameserver.yaml")
-	require.NoError(f, err)
-	f.Add(string(sample))
-	f.Add(header + "status: {state: RequestReady, players: {ids: [a]}, addresses: [{type: a}], lists: {a: null}}")
-	f.Add(`{"apiVersion":"agones.dev/v1","kind":"Fleet","spec":{"template":{"metadata":{"creationTimestamp":null}}}}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		if read, err := parse(text); err == nil {
-			_, err := proto.Marshal(view(newBackend(read.Server).server))
-			assert.NoError(t, err, "what was read can be served")
-		}
-	})
+	require.NoError(t, err)
+	want, err := parse(string(sample))
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "gs.yaml")
+	for name, text := range manifesttest.Forms(t, "apiVersion: v1\nkind: Namespace\n---\n"+string(sample)) {
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		got, err := ReadManifest(path, time.Unix(1, 0))
+		require.NoError(t, err, name)
+		assert.JSONEq(t, protojson.Format(want.Server), protojson.Format(got.Server), name)
+	}
+}
+
+func TestAListInAFileHoldsUpToAThousand(t *testing.T) {
+	_, err := parse(header + "spec: {lists: {a: {capacity: 1000}}}")
+	assert.NoError(t, err)
+	_, err = parse(header + "spec: {lists: {a: {capacity: 1001}}}")
+	assert.ErrorContains(t, err, "lists.a.capacity")
 }
 
 func TestAReservationEnds(t *testing.T) {

@@ -2,7 +2,6 @@ package local
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -109,9 +108,6 @@ func fromDocuments(path string, documents []manifest.Document, now time.Time) (M
 	} else {
 		err = document.Decode(gs)
 	}
-	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s: %s: a value of type %s is not allowed here", document.Source, wrongType.Field, wrongType.Value)
-	}
 	if err != nil {
 		return Manifest{}, err
 	}
@@ -132,11 +128,10 @@ func choose(documents []manifest.Document) (manifest.Document, error) {
 			return found[0], nil
 		}
 	}
-	kinds := make([]string, len(documents))
-	for i, document := range documents {
-		kinds[i] = document.Kind
+	if len(documents) == 0 {
+		return manifest.Document{}, errors.New("it holds no GameServer or Fleet: it is empty")
 	}
-	return manifest.Document{}, fmt.Errorf("it holds no GameServer or Fleet; its kinds are %+q", kinds)
+	return manifest.Document{}, fmt.Errorf("it holds no GameServer or Fleet: its first object is of kind %+.80q", documents[0].Kind)
 }
 
 // server fills in what a cluster would, so that the manifest which is deployed can also be developed against.
