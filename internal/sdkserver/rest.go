@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
@@ -147,14 +148,19 @@ func ReadBody(r *http.Request) ([]byte, error) {
 	case err != nil:
 		return nil, status.Errorf(codes.InvalidArgument, "reading the body: %v", err)
 	case len(body) > MaxRequestBytes:
-		return nil, status.Errorf(codes.ResourceExhausted, "the body is larger than the limit of %d bytes", MaxRequestBytes)
+		return nil, errTooLarge
 	}
-	// Engines written in C send the end of their string along, and .NET likes to begin with a byte order mark.
-	if body = bytes.Trim(body, "\x00\ufeff \t\r\n"); len(body) == 0 {
+	if body = bytes.TrimFunc(body, func(r rune) bool { return isStray(r) || unicode.IsSpace(r) }); len(body) == 0 {
 		return []byte("{}"), nil
 	}
 	return body, nil
 }
+
+var errTooLarge = status.Errorf(codes.ResourceExhausted, "the body is larger than the limit of %d bytes", MaxRequestBytes)
+
+// isStray reports whether engines put a character around their JSON: those written in C send the end of their string
+// along, and .NET likes to begin with a byte order mark.
+func isStray(r rune) bool { return r == 0 || r == '\ufeff' }
 
 // Reply writes a message, or else the error, in the SDK's JSON.
 func Reply(w http.ResponseWriter, message proto.Message, err error) {

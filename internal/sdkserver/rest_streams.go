@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/coder/websocket"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -19,22 +21,25 @@ import (
 // servePings takes each JSON value in the body as a ping, as it arrives, so that one request can last a whole match.
 // A request with no value is a ping too.
 func (c *core) servePings(w http.ResponseWriter, r *http.Request, _ map[string]string) {
-	body := &io.LimitedReader{R: r.Body}
+	body := &io.LimitedReader{R: transform.NewReader(r.Body, runes.Remove(runes.Predicate(isStray)))}
 	decoder := json.NewDecoder(body)
 	for pings := 0; ; pings++ {
 		body.N = MaxRequestBytes
-		err := decoder.Decode(&struct{}{})
-		if err == nil || errors.Is(err, io.EOF) && pings == 0 {
+		switch err := decoder.Decode(&struct{}{}); {
+		case err == nil:
 			c.ping()
-		}
-		if errors.Is(err, io.EOF) {
+			continue
+		case body.N == 0:
+			Reply(w, nil, errTooLarge)
+		case errors.Is(err, io.EOF):
+			if pings == 0 {
+				c.ping()
+			}
 			Reply(w, &sdkpb.Empty{}, nil)
-			return
-		}
-		if err != nil {
+		default:
 			Reply(w, nil, status.Errorf(codes.InvalidArgument, "invalid body: a ping is a JSON object: %v", err))
-			return
 		}
+		return
 	}
 }
 
@@ -63,6 +68,7 @@ func (c *core) watchByWebSocket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // Accept has answered.
 	}
+	conn.SetReadLimit(MaxRequestBytes)
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	go func() {

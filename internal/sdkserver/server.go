@@ -29,9 +29,11 @@ const (
 )
 
 const (
-	// MaxRequestBytes bounds one request, over either protocol.
+	// MaxRequestBytes bounds one request, over any protocol.
 	MaxRequestBytes = 1 << 20
-	maxStreams      = 512
+	maxHeaderBytes  = 64 << 10
+	// maxStreams bounds the calls in progress on one gRPC connection. Further ones wait in the client.
+	maxStreams = 512
 	// stopPatience is how long calls in progress may take to end. An open Health stream uses all of it.
 	stopPatience = time.Second
 )
@@ -102,7 +104,7 @@ func Serve(ctx context.Context, listeners Listeners, config Config) error {
 	if err != nil {
 		return err
 	}
-	httpServer := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10}
+	httpServer := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: maxHeaderBytes}
 	grpcServer := newGRPC(core)
 
 	failed := make(chan error, len(listeners.GRPC)+len(listeners.HTTP))

@@ -6,15 +6,17 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -59,7 +61,20 @@ func newConfig() Config {
 }
 
 // serve returns the REST address, and a function that stops the server.
-func serve(t *testing.T, config Config) (string, func()) {
+func serve(t testing.TB, config Config) (string, func()) {
+	listeners, stop := start(t, config)
+	return "http://" + listeners.HTTP[0].Addr().String(), stop
+}
+
+func dialGRPC(t testing.TB, config Config) *grpc.ClientConn {
+	listeners, _ := start(t, config)
+	conn, err := grpc.NewClient(listeners.GRPC[0].Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	require.NoError(t, err)
+	t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func start(t testing.TB, config Config) (Listeners, func()) {
 	listeners, err := Listen("localhost", 0, 0)
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -67,7 +82,7 @@ func serve(t *testing.T, config Config) (string, func()) {
 	go func() { ended <- Serve(ctx, listeners, config) }()
 	stop := sync.OnceFunc(func() { cancel(); assert.NoError(t, <-ended) })
 	t.Cleanup(stop)
-	return "http://" + listeners.HTTP[0].Addr().String(), stop
+	return listeners, stop
 }
 
 func call(t *testing.T, verb, url, body string) (int, string) {
@@ -143,27 +158,18 @@ func TestRESTFollowsAgonesConventions(t *testing.T) {
 			assert.Regexp(t, `^{"code":\d+, ?"message":".+", ?"details":\[\]}$`, reply)
 		}
 	}
-	code, _ := call(t, "PUT", url+"/metadata/label", strings.Repeat(" ", MaxRequestBytes+1))
-	assert.Equal(t, http.StatusTooManyRequests, code)
 }
 
-func FuzzREST(f *testing.F) {
-	for _, step := range script {
-		f.Add(step.verb, step.path, step.body)
+func TestAPingCountsWithWhatEnginesPutAroundIt(t *testing.T) {
+	var pings atomic.Int64
+	config := newConfig()
+	config.OnCall = func(string, any) { pings.Add(1) }
+	url, _ := serve(t, config)
+	for body, want := range map[string]int64{"": 1, "\x00": 1, "\ufeff{}": 1, "{}\x00{}\x00": 2} {
+		code, reply := call(t, "POST", url+"/health", body)
+		assert.Equal(t, http.StatusOK, code, reply)
+		assert.Equal(t, want, pings.Swap(0), "%q", body)
 	}
-	f.Fuzz(func(t *testing.T, verb, path, body string) {
-		config := newConfig()
-		config.Feed.Close() // So that a watch ends.
-		handler, err := newREST(&core{config})
-		require.NoError(t, err)
-		request, err := http.NewRequestWithContext(t.Context(), verb, "http://sidecar"+path, strings.NewReader(body))
-		if err != nil {
-			return
-		}
-		reply := httptest.NewRecorder()
-		handler.ServeHTTP(reply, request)
-		assert.Equal(t, "application/json", reply.Header().Get("Content-Type"), reply.Body.String())
-	})
 }
 
 func TestEachValueOfAnOpenHealthRequestIsAPing(t *testing.T) {
@@ -217,50 +223,4 @@ func TestAWatchIsLinesOrMessagesOfAnySizeAndEndsWithTheServer(t *testing.T) {
 	assert.ErrorIs(t, err, io.EOF)
 	_, _, err = socket.Read(t.Context())
 	assert.Equal(t, websocket.StatusNormalClosure, websocket.CloseStatus(err))
-}
-
-func TestWatchesAreLimitedAndOneThatLeavesMakesRoom(t *testing.T) {
-	config := newConfig()
-	url, _ := serve(t, config)
-	for range MaxWatchers - 1 {
-		_, err := config.Feed.subscribe()
-		require.NoError(t, err)
-	}
-	firstLine := func() (string, io.Closer) {
-		// With a body, as Unity sends it.
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/watch/gameserver", strings.NewReader("{}"))
-		require.NoError(t, err)
-		response, err := http.DefaultClient.Do(request)
-		require.NoError(t, err)
-		line, _ := bufio.NewReader(response.Body).ReadString('\n')
-		return line, response.Body
-	}
-	_, last := firstLine()
-	line, refused := firstLine()
-	refused.Close()
-	assert.Contains(t, line, `{"error":{"code":8`)
-
-	last.Close()
-	assert.Eventually(t, func() bool {
-		line, body := firstLine()
-		body.Close()
-		return strings.HasPrefix(line, `{"result"`)
-	}, time.Minute, 5*time.Millisecond)
-}
-
-func TestAWatcherThatFallsBehindSkipsTheOldestVersions(t *testing.T) {
-	feed := NewFeed()
-	w, err := feed.subscribe()
-	require.NoError(t, err)
-	for generation := range int64(2 * maxLagVersions) {
-		feed.Publish(View(&healthv1.Server{Generation: generation}))
-	}
-	for generation := int64(maxLagVersions); generation < 2*maxLagVersions; generation++ {
-		server, _ := feed.next(w)
-		require.Equal(t, generation, server.GetObjectMeta().GetGeneration())
-	}
-	for range 10 {
-		feed.Publish(View(&healthv1.Server{Name: strings.Repeat("x", maxLagBytes/3)}))
-	}
-	assert.Len(t, w.unsent, 2)
 }

@@ -2,11 +2,13 @@ package session
 
 import (
 	"flag"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
 	"stadion.dev/stadion/api/names"
@@ -104,4 +106,28 @@ func TestTheEpochRisesEvenIfTheClockWentBack(t *testing.T) {
 	var q queue
 	q.store(server, time.UnixMilli(1000))
 	assert.EqualValues(t, 5001, q.epoch)
+}
+
+func TestLimitsOfTheQueue(t *testing.T) {
+	// These calls are never merged. The copy refuses the first kind, which does not keep them out of the queue.
+	sized := func(bytes int) *healthv1.Call {
+		call := &healthv1.Call{Change: &healthv1.Change{Kind: &healthv1.Change_ConnectPlayer{ConnectPlayer: strings.Repeat("x", bytes-12)}}}
+		require.LessOrEqual(t, proto.Size(call), bytes)
+		for proto.Size(call) < bytes {
+			call.Change.Kind.(*healthv1.Change_ConnectPlayer).ConnectPlayer += "x"
+		}
+		return call
+	}
+	fill := func(q *queue, next func() *healthv1.Call) (taken int) {
+		for call := next(); q.add(call, q.try(call)) != nil; call = next() {
+			taken++
+		}
+		return taken
+	}
+	var q queue
+	assert.Equal(t, 1024, fill(&q, func() *healthv1.Call { return sized(20) }))
+	assert.Equal(t, 256, q.due(), "calls sent ahead of their settlement")
+	assert.Equal(t, 64, fill(&q, func() *healthv1.Call { return &healthv1.Call{Change: reserve} }))
+	assert.Equal(t, 1, fill(&queue{}, func() *healthv1.Call { return sized(1 << 20) }))
+	assert.Equal(t, 0, fill(&queue{}, func() *healthv1.Call { return sized(1<<20 + 1) }))
 }

@@ -19,6 +19,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+const maxHeaderBytes = 16 << 10
+
 type options struct {
 	httpAddress, udpAddress string
 	response                string
@@ -54,6 +56,9 @@ func parseOptions(args []string, getenv func(string) string) (options, error) {
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
+	if flags.NArg() > 0 {
+		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
 	if o.rate < 0 || math.IsNaN(o.rate) || math.IsInf(o.rate, 0) {
 		return o, errors.New("--udp-rate-limit must be a number, 0 or more; 0 echoes nothing")
 	}
@@ -88,7 +93,7 @@ func serve(ctx context.Context, listener net.Listener, socket *net.UDPConn, o op
 			w.Header().Set("Cache-Control", "no-store")
 			_, _ = io.WriteString(w, text) //nolint:gosec // The text is the operator's, not the caller's.
 		}),
-		ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+		ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: maxHeaderBytes,
 	}
 	group, failed := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(listener) })

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"io"
 	"net"
 	"net/http"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,34 +13,66 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestItAnswersOverHTTPAndUDP(t *testing.T) {
+// start serves on loopback, and returns the URL and a player's socket.
+func start(t testing.TB, o options) (string, net.Conn) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
-	ended := make(chan error)
-	go func() { ended <- serve(t.Context(), listener, socket, options{response: "eu-west", rate: 20}) }()
+	ctx, ended := t.Context(), make(chan error)
+	go func() { ended <- serve(ctx, listener, socket, o) }()
 	t.Cleanup(func() { assert.NoError(t, <-ended) })
+	player, err := net.Dial("udp", socket.LocalAddr().String())
+	require.NoError(t, err)
+	t.Cleanup(func() { player.Close() })
+	return "http://" + listener.Addr().String(), player
+}
 
+func exchange(t *testing.T, player net.Conn, sent []byte) string {
+	require.NoError(t, player.SetDeadline(time.Now().Add(time.Minute)))
+	_, err := player.Write(sent)
+	require.NoError(t, err)
+	echoed := make([]byte, 4096)
+	n, err := player.Read(echoed)
+	require.NoError(t, err)
+	return string(echoed[:n])
+}
+
+func TestItAnswersOverHTTPAndUDP(t *testing.T) {
+	url, player := start(t, options{response: "eu-west", rate: 20})
 	for path, want := range map[string]string{"/": "eu-west", "/any/path": "eu-west", "/live": "ok"} {
-		response, err := http.Post("http://"+listener.Addr().String()+path, "", nil)
+		response, err := http.Post(url+path, "", nil)
 		require.NoError(t, err)
 		body, _ := io.ReadAll(response.Body)
 		response.Body.Close()
 		assert.Equal(t, want, string(body))
 	}
+	assert.Equal(t, "\x01\x00\x00", exchange(t, player, []byte{1, 0, 0}))
+}
 
-	player, err := net.Dial("udp", socket.LocalAddr().String())
-	require.NoError(t, err)
-	defer player.Close()
-	require.NoError(t, player.SetDeadline(time.Now().Add(time.Minute)))
-	for _, sent := range [][]byte{{1, 0, 0, 0}, bytes.Repeat([]byte("x"), 2000)} {
-		_, err = player.Write(sent)
+func TestLimitsOfAPing(t *testing.T) {
+	url, player := start(t, options{rate: 20})
+	for _, size := range []int{maxEchoBytes, maxEchoBytes + 1} {
+		assert.Len(t, exchange(t, player, make([]byte, size)), maxEchoBytes)
+	}
+	// net/http allows up to two buffers more.
+	for size, want := range map[int]int{maxHeaderBytes: http.StatusOK, maxHeaderBytes + 8<<10: http.StatusRequestHeaderFieldsTooLarge} {
+		response, err := http.Get(url + "/?" + strings.Repeat("x", size))
 		require.NoError(t, err)
-		echoed := make([]byte, 4096)
-		n, err := player.Read(echoed)
-		require.NoError(t, err)
-		assert.Equal(t, sent[:min(len(sent), maxEchoBytes)], echoed[:n])
+		response.Body.Close()
+		assert.Equal(t, want, response.StatusCode)
+	}
+}
+
+func TestTheSenderThatWasSilentLongestIsForgotten(t *testing.T) {
+	now, first := time.Now(), netip.MustParseAddrPort("192.0.2.1:1")
+	for senders, forgotten := range map[int]bool{maxSenders: false, maxSenders + 1: true} {
+		l := newLimiter(1)
+		require.True(t, l.allows(first, now))
+		for port := range senders - 1 {
+			l.allows(netip.AddrPortFrom(first.Addr().Next(), uint16(port)), now)
+		}
+		assert.Equal(t, forgotten, l.allows(first, now), "only a new sender has any budget")
 	}
 }
 

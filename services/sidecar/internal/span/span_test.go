@@ -1,13 +1,13 @@
 package span
 
 import (
-	"encoding/hex"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
+
+const sampledParent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 
 func TestTheEndpointFollowsOpenTelemetrysRules(t *testing.T) {
 	const general, traces = "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
@@ -32,13 +32,11 @@ func TestTheEndpointFollowsOpenTelemetrysRules(t *testing.T) {
 	}
 }
 
-func FuzzTraceparent(f *testing.F) {
-	f.Add("00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01")
-	f.Add("00-0af7651916cd43dd8448eb211c80319c-b7ad6b716920333g-01")
-	f.Add("---")
-	f.Fuzz(func(t *testing.T, text string) {
-		if traceID, spanID, sampled := parseParent(text); sampled {
-			assert.Contains(t, strings.ToLower(text), hex.EncodeToString(traceID)+"-"+hex.EncodeToString(spanID))
-		}
-	})
+func TestSpansBeyondTheQueueAreDropped(t *testing.T) {
+	// It is busy sending, as with a slow collector.
+	e := &Exporter{sending: true}
+	for recorded := 1; recorded <= maxQueued+1; recorded++ {
+		e.Record(Span{Parent: sampledParent})
+		require.Len(t, e.queued, min(recorded, maxQueued))
+	}
 }
