@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,8 @@ func (a *app) purgeCommand() *cobra.Command {
 	command.Use = "purge"
 	command.Short = "After an uninstall, end every match and remove the CRDs"
 	command.Long = `Removes what "helm uninstall" keeps, in every namespace: all GameServers and their Pods, Fleets, autoscalers and
-policies, the CRDs, and the certificates. --namespace is the one that Stadion was installed in (default agones-system).`
+policies, the CRDs, and the certificates. --namespace spares no match: it says where Stadion was installed (default
+agones-system).`
 	return command
 }
 
@@ -75,10 +77,7 @@ func (a *app) planCommand(p planner) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		namespace := a.cluster.Namespace()
-		if namespace == "" {
-			namespace = "agones-system"
-		}
+		namespace := cmp.Or(a.cluster.Namespace(), "agones-system")
 		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
 		defer cancel()
 		steps, err := p.plan(ctx, cluster, namespace)

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"stadion.dev/stadion/api/names"
 )
 
 // ErrNoAgones means that a cluster has nothing to take over.
-var ErrNoAgones = errors.New("found nothing of Agones in this cluster")
+var ErrNoAgones = errors.New("found nothing of Agones in this cluster: if an earlier run has taken it over, install Stadion next")
 
 // agonesLabels are on what Agones installs, whether by its chart or by its install.yaml.
 var agonesLabels = client.MatchingLabels{"app": "agones", "heritage": "Helm"}
@@ -39,14 +40,15 @@ func PlanAdoption(ctx context.Context, cluster client.Reader, release Release) (
 	if len(found) == 0 {
 		return nil, ErrNoAgones
 	}
-	for _, name := range unlabelled {
-		more, err := list(ctx, cluster, kinds(budgets, roleBindings, clusterRoleBindings), named(name))
-		if err != nil {
-			return nil, err
-		}
-		// They go before the labelled ones, which are what shows that a takeover is unfinished.
-		found = append(slices.DeleteFunc(more, func(o object) bool { return o.GetLabels()["heritage"] != "" }), found...)
+	if err := checkRelease(ctx, cluster, found, release); err != nil {
+		return nil, err
 	}
+	more, err := listNamed(ctx, cluster, kinds(budgets, roleBindings, clusterRoleBindings), unlabelled)
+	if err != nil {
+		return nil, err
+	}
+	// They go before the labelled ones, which are what shows that a takeover is unfinished.
+	found = append(slices.DeleteFunc(more, func(o object) bool { return o.GetLabels()["heritage"] != "" }), found...)
 	records, err := releaseRecords(ctx, cluster, found, release)
 	if err != nil {
 		return nil, err
@@ -62,19 +64,31 @@ func PlanAdoption(ctx context.Context, cluster client.Reader, release Release) (
 	}
 	for _, o := range found {
 		switch o.GroupVersionKind() {
-		case deployments:
-			if o.GetNamespace() != release.Namespace {
-				return nil, fmt.Errorf("Agones runs in the namespace %q, which holds its clients' Service and certificates: "+ //nolint:staticcheck // A name.
-					"install Stadion there, and pass --namespace=%[1]s", o.GetNamespace())
-			}
-			fallthrough
-		case mutatingWebhooks, validatingWebhooks:
+		case deployments, mutatingWebhooks, validatingWebhooks:
 			stop = append(stop, remove(o))
 		default:
 			rest = append(rest, adoptionOf(o, release, own))
 		}
 	}
 	return slices.Concat(stop, []Step{awaitAgonesStopped(release.Namespace)}, rest), nil
+}
+
+// checkRelease refuses a release that could not own what Agones leaves. A run that resumes another finds no Deployment
+// to tell it the namespace, and has to hand the rest to the same release.
+func checkRelease(ctx context.Context, cluster client.Reader, found []object, release Release) error {
+	for _, o := range found {
+		if kind := o.GroupVersionKind(); (kind == deployments || kind == services) && o.GetNamespace() != release.Namespace {
+			return fmt.Errorf("%s of Agones is in the namespace %q, which holds its clients' Service and certificates: "+
+				"install Stadion there, and pass --namespace=%[2]s", describe(o), o.GetNamespace())
+		}
+	}
+	adopted, err := list(ctx, cluster, kinds(apiServices, services, clusterRoles, definitions), client.HasLabels{adoptedLabel})
+	for _, o := range adopted {
+		if owner := ownerOf(o); owner != release {
+			return fmt.Errorf("an earlier run handed %s to another release: pass --release=%s --namespace=%s", describe(o), owner.Name, owner.Namespace)
+		}
+	}
+	return err
 }
 
 // adoptionOf decides what becomes of one of Agones' objects once its programs have stopped.
@@ -118,6 +132,11 @@ func isOfAgonesPrograms(o object) bool {
 // awaitAgonesStopped keeps two controllers from ever running at once.
 func awaitAgonesStopped(namespace string) Step {
 	return Step{"wait for Agones' own Pods to end", func(ctx context.Context, cluster client.Client) error {
-		return awaitNone(ctx, cluster, pods, client.InNamespace(namespace), agonesLabels)
+		// A game's Pod can have Agones' labels too, if a chart of the same name made its Fleet.
+		notGames, err := labels.Parse(names.RoleLabel + "!=" + names.GameServerRole)
+		if err != nil {
+			return err
+		}
+		return awaitNone(ctx, cluster, pods, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: notGames}, agonesLabels)
 	}}
 }

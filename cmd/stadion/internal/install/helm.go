@@ -20,12 +20,20 @@ const (
 	helmFieldManager           = "helm"
 )
 
+// adoptedLabel marks what has been handed over, for a run that resumes another.
+const adoptedLabel = "stadion.dev/adopted"
+
+// ownerOf returns the zero Release for an object that Helm did not install.
+func ownerOf(o object) Release {
+	return Release{o.GetAnnotations()[releaseNameAnnotation], o.GetAnnotations()[releaseNamespaceAnnotation]}
+}
+
 // releaseRecords returns Helm's records of the releases that own the objects.
 func releaseRecords(ctx context.Context, cluster client.Reader, objects []object, next Release) ([]object, error) {
 	var records []object
 	seen := sets.New(Release{})
 	for _, o := range objects {
-		owner := Release{o.GetAnnotations()[releaseNameAnnotation], o.GetAnnotations()[releaseNamespaceAnnotation]}
+		owner := ownerOf(o)
 		if owner == next {
 			return nil, fmt.Errorf("%q is the name of Agones' release: give Stadion's another with --release", next.Name)
 		}
@@ -57,7 +65,7 @@ func handOver(o object, release Release, detail string, edit func(*object) error
 	// The labels by which a plan finds the object go last.
 	mark := change(description, o, func(o *object) error {
 		disown(o)
-		o.SetLabels(with(o.GetLabels(), map[string]string{managedByLabel: "Helm"}))
+		o.SetLabels(with(o.GetLabels(), map[string]string{managedByLabel: "Helm", adoptedLabel: "true"}))
 		o.SetAnnotations(with(o.GetAnnotations(), map[string]string{
 			releaseNameAnnotation: release.Name, releaseNamespaceAnnotation: release.Namespace,
 		}))

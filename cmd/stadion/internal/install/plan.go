@@ -7,6 +7,7 @@ package install
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,8 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+const pageSize = 500
 
 // Step is one change to a cluster.
 type Step struct {
@@ -48,18 +51,57 @@ var (
 	validatingWebhooks  = schema.FromAPIVersionAndKind("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration")
 )
 
-// list returns the matching objects of each kind in turn. A kind that the cluster does not serve has none.
+// list returns the matching objects of each kind in turn.
 func list(ctx context.Context, cluster client.Reader, of []kind, options ...client.ListOption) ([]object, error) {
 	var all []object
 	for _, kind := range of {
-		var found unstructured.UnstructuredList
-		found.SetGroupVersionKind(kind)
-		if err := cluster.List(ctx, &found, options...); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("listing %ss: %w", kind.Kind, err)
+		if err := each(ctx, cluster, kind, func(o object) { all = append(all, o) }, options...); err != nil {
+			return nil, err
 		}
-		all = append(all, found.Items...)
 	}
 	return all, nil
+}
+
+// listNamed returns the objects that have one of the names.
+func listNamed(ctx context.Context, cluster client.Reader, of []kind, names []string, options ...client.ListOption) ([]object, error) {
+	var all []object
+	for _, name := range names {
+		found, err := list(ctx, cluster, of, append(slices.Clip(options), named(name))...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+// each visits the matching objects, a page at a time. A kind that the cluster does not serve has none.
+func each(ctx context.Context, cluster client.Reader, of kind, visit func(object), options ...client.ListOption) error {
+	for next := ""; ; {
+		var page unstructured.UnstructuredList
+		page.SetGroupVersionKind(of)
+		switch err := cluster.List(ctx, &page, append(slices.Clip(options), client.Limit(pageSize), client.Continue(next))...); {
+		case meta.IsNoMatchError(err), apierrors.IsNotFound(err):
+			return nil
+		case err != nil:
+			return fmt.Errorf("listing %ss: %w", of.Kind, err)
+		}
+		for _, o := range page.Items {
+			visit(o)
+		}
+		if next = page.GetContinue(); next == "" {
+			return nil
+		}
+	}
+}
+
+// reference returns just enough of an object to remove or change it.
+func reference(o object) (small object) {
+	small.SetGroupVersionKind(o.GroupVersionKind())
+	small.SetNamespace(o.GetNamespace())
+	small.SetName(o.GetName())
+	small.SetUID(o.GetUID())
+	return small
 }
 
 func kinds(all ...kind) []kind { return all }
@@ -73,9 +115,14 @@ func describe(o object) string {
 	return o.GetKind() + " " + o.GetNamespace() + "/" + o.GetName()
 }
 
+// remove deletes the object that was planned for, and not one that has taken its name since.
 func remove(o object) Step {
 	return Step{"delete " + describe(o), func(ctx context.Context, cluster client.Client) error {
-		return client.IgnoreNotFound(cluster.Delete(ctx, &o))
+		err := cluster.Delete(ctx, &o, client.Preconditions{UID: new(o.GetUID())})
+		if apierrors.IsConflict(err) {
+			return nil
+		}
+		return client.IgnoreNotFound(err)
 	}}
 }
 
@@ -83,21 +130,30 @@ func remove(o object) Step {
 func change(description string, o object, edit func(*object) error) Step {
 	return Step{description, func(ctx context.Context, cluster client.Client) error {
 		return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-			if err := cluster.Get(ctx, client.ObjectKeyFromObject(&o), &o); err != nil {
+			current := reference(o)
+			if err := cluster.Get(ctx, client.ObjectKeyFromObject(&o), &current); err != nil {
 				return err
 			}
-			if err := edit(&o); err != nil {
+			if err := edit(&current); err != nil {
 				return err
 			}
-			return cluster.Update(ctx, &o)
+			return cluster.Update(ctx, &current)
 		}))
 	}}
 }
 
 // awaitNone waits until no object of a kind matches.
 func awaitNone(ctx context.Context, cluster client.Reader, of kind, options ...client.ListOption) error {
-	return wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		left, err := list(ctx, cluster, kinds(of), options...)
-		return len(left) == 0, err
+	var left []object
+	err := wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		found, err := list(ctx, cluster, kinds(of), options...)
+		if err == nil {
+			left = found
+		}
+		return len(found) == 0, err
 	})
+	if err != nil && len(left) > 0 {
+		return fmt.Errorf("%s is still there, perhaps held by a finalizer: %w", describe(left[0]), err)
+	}
+	return err
 }
