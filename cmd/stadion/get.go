@@ -131,15 +131,19 @@ func getOverview(ctx context.Context, s *session, f filter) error {
 		if len(summaries)+len(servers) == 0 {
 			s.Line("No fleets or servers in ", f.where(s), ".")
 		}
-		s.Table("", fleetTable(summaries, f.all))
-		if len(summaries) > 0 && len(servers) > 0 {
-			s.Line()
-		}
-		s.Table("", serverTable(servers[:min(len(servers), overviewServers)], f.all))
-		if more := len(servers) - overviewServers; more > 0 {
-			s.Line(term.Dim.Of(fmt.Sprintf(`and %d more: "stadion get servers" lists them all`, more)))
-		}
+		printOverview(s.Printer, summaries, servers, f.all)
 	})
+}
+
+func printOverview(p *term.Printer, summaries []fleets.Summary, servers []*life.Server, namespaces bool) {
+	p.Table("", fleetTable(summaries, namespaces))
+	if len(summaries) > 0 && len(servers) > 0 {
+		p.Line()
+	}
+	p.Table("", serverTable(servers[:min(len(servers), overviewServers)], namespaces))
+	if more := len(servers) - overviewServers; more > 0 {
+		p.Line(term.Dim.Of(fmt.Sprintf(`and %d more: "stadion get servers" lists them all`, more)))
+	}
 }
 
 func getFleets(ctx context.Context, s *session, f filter) error {

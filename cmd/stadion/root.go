@@ -40,11 +40,7 @@ func newRoot(plugin bool) *cobra.Command {
 	addGroup(root, "Servers and fleets", a.getCommand(), a.allocateCommand(), a.scaleCommand(), a.rolloutCommand())
 	addGroup(root, "Finding out", a.whyCommand(), a.dashboardCommand(), a.doctorCommand())
 	addGroup(root, "Making a game", a.sdkCommand())
-
-	addGroup(root, "Installing",
-		a.adoptCommand(),
-		a.purgeCommand(),
-	)
+	addGroup(root, "Installing", a.adoptCommand(), a.purgeCommand())
 	return root
 }
 

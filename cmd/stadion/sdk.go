@@ -6,10 +6,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"stadion.dev/stadion/api"
 	"stadion.dev/stadion/cmd/stadion/internal/devserver"
 	"stadion.dev/stadion/cmd/stadion/internal/exit"
 	"stadion.dev/stadion/cmd/stadion/internal/term"
@@ -44,9 +42,7 @@ func (a *app) serveSDK(cmd *cobra.Command, name string, o sdkOptions) error {
 	if err != nil {
 		return err
 	}
-	config := rest.CopyConfig(target.Config)
-	config.QPS = -1 // The game's calls go one at a time, which is limit enough.
-	cluster, err := client.NewWithWatch(config, client.Options{Scheme: api.Scheme})
+	cluster, err := target.Client()
 	if err != nil {
 		return err
 	}

@@ -141,7 +141,7 @@ func whyFleet(ctx context.Context, s *session, name string) error {
 			summary.Warnings = append(summary.Warnings, "this answer is incomplete: "+err.Error())
 		}
 	}
-	summary.Consider(autoscalers)
+	summary.Consider(fleets.ByFleet(autoscalers))
 	explanation := fleets.Explain(summary, life.Merge(present, endings))
 	return s.show(explanation, func() { printExplanation(s.Printer, explanation) })
 }

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	kjson "sigs.k8s.io/json"
 )
 
 // Document is one object of a manifest.
@@ -23,8 +25,15 @@ type Document struct {
 }
 
 // Decode fills target from the object. Fields that target does not have are ignored.
-func (d Document) Decode(target any) error {
-	err := json.Unmarshal(d.JSON, target)
+func (d Document) Decode(target any) error { return d.explain(json.Unmarshal(d.JSON, target)) }
+
+// DecodeStrict refuses those fields, as the API server does.
+func (d Document) DecodeStrict(target any) error {
+	unknown, err := kjson.UnmarshalStrict(d.JSON, target)
+	return d.explain(errors.Join(append(unknown, err)...))
+}
+
+func (d Document) explain(err error) error {
 	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%s: a value of type %s is not allowed here", wrongType.Field, wrongType.Value)
 	}

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
-	kjson "sigs.k8s.io/json"
 
 	allocationv1 "stadion.dev/stadion/api/allocation/v1"
 	"stadion.dev/stadion/api/names"
@@ -191,9 +190,8 @@ func readFile(path string, stdin io.Reader) (*allocationv1.GameServerAllocation,
 	}
 	// A misspelt selector that was merely dropped would allocate any server at all.
 	var request allocationv1.GameServerAllocation
-	unknown, err := kjson.UnmarshalStrict(document.JSON, &request)
-	if err := errors.Join(append(unknown, err)...); err != nil {
-		return nil, fmt.Errorf("%s: %w", document.Source, err)
+	if err := document.DecodeStrict(&request); err != nil {
+		return nil, err
 	}
 	return &request, nil
 }

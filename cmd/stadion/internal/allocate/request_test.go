@@ -102,11 +102,12 @@ func TestABadRequestNamesItsFault(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 	for want, file := range map[string]string{
-		`unknown field "spec.selector"`: head + "spec: {selector: []}",
-		`duplicate field "selectors"`:   head + "spec: {selectors: [{matchLabels: {a: b}}], selectors: []}",
-		"holds 0 objects":               "# nothing",
-		"holds 2 objects":               head + "---\n" + head,
-		"is a Fleet":                    "apiVersion: agones.dev/v1\nkind: Fleet",
+		`unknown field "spec.selector"`:       head + "spec: {selector: []}",
+		`duplicate field "selectors"`:         head + "spec: {selectors: [{matchLabels: {a: b}}], selectors: []}",
+		"waitSeconds: a value of type string": head + "spec: {waitSeconds: soon}",
+		"holds 0 objects":                     "# nothing",
+		"holds 2 objects":                     head + "---\n" + head,
+		"is a Fleet":                          "apiVersion: agones.dev/v1\nkind: Fleet",
 	} {
 		_, err := Options{File: "-"}.Request(strings.NewReader(file))
 		require.ErrorContains(t, err, want)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"stadion.dev/stadion/internal/devenv"
+	"stadion.dev/stadion/internal/manifest/manifesttest"
 )
 
 // kubeconfig names a cluster that is never called.
@@ -54,4 +55,18 @@ func TestARunningDevClusterIsUsedOnlyIfNoOtherIsNamed(t *testing.T) {
 
 	target, _ = resolve(t, "--kubeconfig", kubeconfig(t, "live"))
 	require.Equal(t, "live", target.Name)
+}
+
+func TestAKubeconfigReadsTheSameHoweverItWasSaved(t *testing.T) {
+	const text = "apiVersion: v1\nkind: Config\ncurrent-context: live\nclusters:\n- name: c\n  cluster:\n    server: https://127.0.0.1\n" +
+		"contexts:\n- name: live\n  context:\n    cluster: c\n    namespace: games\n"
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	for name, saved := range manifesttest.Encodings(t, text) {
+		if name == "UTF-16 without mark" {
+			continue // The file is kubectl's, which refuses that too.
+		}
+		require.NoError(t, os.WriteFile(path, []byte(saved), 0o600))
+		target, _ := resolve(t, "--kubeconfig", path)
+		require.Equal(t, []string{"live", "games", "https://127.0.0.1"}, []string{target.Name, target.Namespace, target.Config.Host}, name)
+	}
 }

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"encoding/json"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"stadion.dev/stadion/api/names"
+	"stadion.dev/stadion/cmd/stadion/internal/fleets"
 	"stadion.dev/stadion/cmd/stadion/internal/life"
 )
 
@@ -66,19 +68,46 @@ func TestFiltersChooseTheRows(t *testing.T) {
 
 func TestAPageOutOfRangeBecomesTheNearestOne(t *testing.T) {
 	w := busyWorld(60, noon)
-	require.Len(t, ask(t, w, "offset=9999").Page.Servers, 10)
+	require.Len(t, ask(t, w, "offset=9999").Page.Items, 10)
 	require.Equal(t, 0, ask(t, w, "offset=-5").Page.Offset)
-	require.Empty(t, ask(t, world{}, "offset=25").Page.Servers)
+	require.Empty(t, ask(t, world{}, "offset=25").Page.Items)
 }
 
-func TestAFrameDoesNotGrowWithTheNumberOfServers(t *testing.T) {
-	encoded, err := json.Marshal(ask(t, busyWorld(10_000, noon), ""))
-	require.NoError(t, err)
-	require.Less(t, len(encoded), 80_000)
+func TestAFrameDoesNotGrowWithTheCluster(t *testing.T) {
+	w := withFleets(busyWorld(10_000, noon), 500)
+	for query, most := range map[string]int{"": 80_000, "all=nodes": 80_000, "all=fleets&from=100": 250_000} {
+		encoded, err := json.Marshal(ask(t, w, query))
+		require.NoError(t, err)
+		require.Less(t, len(encoded), most, query)
+	}
+}
+
+func TestLimitsOfAFrame(t *testing.T) {
+	for _, extra := range []int{0, 1} {
+		require.Len(t, ask(t, busyWorld(25+extra, noon), "").Page.Items, 25)
+		require.Len(t, ask(t, busyWorld(6+extra, noon), "").Overview.Nodes.Items, 6)
+		require.Len(t, ask(t, busyWorld(25+extra, noon), "all=nodes").Overview.Nodes.Items, 25)
+		require.Len(t, ask(t, withFleets(world{}, 6+extra), "").Overview.Fleets.Items, 6)
+		require.Len(t, ask(t, withFleets(world{}, 25+extra), "all=fleets").Overview.Fleets.Items, 25)
+
+		q, err := parseQuery(url.Values{"search": {strings.Repeat("x", 200+extra)}})
+		require.NoError(t, err)
+		require.Len(t, q.words[0], 200)
+	}
+	for window, allowed := range map[string]bool{"59s": false, "1m": true, "1h": true, "1h1s": false} {
+		_, err := parseQuery(url.Values{"window": {window}})
+		require.Equal(t, allowed, err == nil, window)
+	}
+}
+
+func TestAStalledFleetIsAmongTheFirstFew(t *testing.T) {
+	w := withFleets(world{}, 500)
+	w.fleets[499].Status = fleets.Stalled
+	require.Equal(t, "fleet-499", ask(t, w, "").Overview.Fleets.Items[0].Name)
 }
 
 func BenchmarkFrameOf10000Servers(b *testing.B) {
-	w := busyWorld(10_000, noon)
+	w := withFleets(busyWorld(10_000, noon), 500)
 	for b.Loop() {
 		ask(b, w, "")
 	}

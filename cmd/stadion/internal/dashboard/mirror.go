@@ -10,8 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -77,21 +75,9 @@ type entry[V any] struct {
 func follow[O client.Object, V any](ctx context.Context, name string, source *cache.ListWatch, example O, view func(O) V) *mirror[V] {
 	m := &mirror[V]{name: name}
 	m.store, m.informer = cache.NewInformerWithOptions(cache.InformerOptions{
-		// An informer retries in silence, so each attempt's outcome is noted on the way.
-		ListerWatcher: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				list, err := source.ListWithContext(ctx, options)
-				m.failure.Store(&err)
-				return list, err
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				watcher, err := source.WatchWithContext(ctx, options)
-				m.failure.Store(&err)
-				return watcher, err
-			},
-		},
-		ObjectType: example,
-		Handler:    cache.ResourceEventHandlerFuncs{},
+		ListerWatcher: cluster.Noting(source, func(err error) { m.failure.Store(&err) }),
+		ObjectType:    example,
+		Handler:       cache.ResourceEventHandlerFuncs{},
 		Transform: func(item any) (any, error) {
 			object, whole := item.(O)
 			if !whole {

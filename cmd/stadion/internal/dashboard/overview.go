@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"stadion.dev/stadion/cmd/stadion/internal/fleets"
 	"stadion.dev/stadion/cmd/stadion/internal/life"
 )
@@ -25,8 +27,8 @@ type overview struct {
 	Problems  []string     `json:"problems"`
 	Counts    life.Counts  `json:"counts"`
 	Times     []int64      `json:"times"`
-	Fleets    []fleet      `json:"fleets"`
-	Nodes     []node       `json:"nodes"`
+	Fleets    page[fleet]  `json:"fleets"`
+	Nodes     page[node]   `json:"nodes"`
 	Causes    []life.Tally `json:"causes"`
 	// Failures are the last few servers that failed.
 	Failures []*life.Server `json:"failures"`
@@ -43,35 +45,55 @@ type node struct {
 	Counts  life.Counts `json:"counts"`
 }
 
-func (w world) overview(window time.Duration, now time.Time) overview {
-	o := overview{Now: now, Loading: w.loading, Problems: w.problems, Times: sampleTimes(window, now), Fleets: []fleet{}, Nodes: w.busiestNodes()}
-	members := map[[2]string][]*life.Server{}
+func (w world) overview(q query, now time.Time) overview {
+	o := overview{Now: now, Loading: w.loading, Problems: w.problems, Times: sampleTimes(q.window, now)}
 	for _, s := range w.servers {
 		o.Counts.Add(s.Phase, 1)
-		key := [2]string{s.Namespace, s.Fleet}
-		members[key] = append(members[key], s)
 	}
-	for _, summary := range w.fleets {
-		f := fleet{summary, series(members[[2]string{summary.Namespace, summary.Name}], o.Times)}
-		// The servers themselves are fresher than the Fleet's status, and must agree with the rest of the page.
-		f.Counts = f.Series[len(f.Series)-1]
-		f.Warnings = slices.Clone(f.Warnings)
-		f.Consider(w.autoscalers)
-		o.Fleets = append(o.Fleets, f)
-	}
-	slices.SortFunc(o.Fleets, stalledFirst)
+	offset, limit := q.part("nodes")
+	o.Nodes, o.Fleets = pageOf(w.busiestNodes(), offset, limit), w.fleetsInView(q, o.Times)
 
-	ended := life.Where(w.servers, func(s *life.Server) bool { return endedSince(s, now.Add(-window)) })
+	ended := life.Where(w.servers, func(s *life.Server) bool { return endedSince(s, now.Add(-q.window)) })
 	failed := life.Where(ended, func(s *life.Server) bool { return s.Last().Failure })
 	slices.SortFunc(failed, life.NewestFirst)
-	o.Causes, o.Failures = life.ByCause(ended), append([]*life.Server{}, failed[:min(len(failed), maxFailures)]...)
+	o.Causes, o.Failures = life.ByCause(ended), pageOf(failed, 0, maxFailures).Items
 	return o
+}
+
+// fleetsInView works out a chart only for the fleets that the page shows.
+func (w world) fleetsInView(q query, times []int64) page[fleet] {
+	all := make([]fleet, len(w.fleets))
+	for i, summary := range w.fleets {
+		all[i].Summary = summary
+	}
+	slices.SortFunc(all, stalledFirst)
+	offset, limit := q.part("fleets")
+	shown := pageOf(all, offset, limit)
+
+	members, autoscalers := map[types.NamespacedName][]*life.Server{}, fleets.ByFleet(w.autoscalers)
+	for _, s := range w.servers {
+		key := types.NamespacedName{Namespace: s.Namespace, Name: s.Fleet}
+		members[key] = append(members[key], s)
+	}
+	for i := range shown.Items {
+		f := &shown.Items[i]
+		f.Series = series(members[f.Key()], times)
+		// The servers themselves are fresher than the Fleet's status, and must agree with the rest of the page.
+		f.Counts = f.Series[len(f.Series)-1]
+		f.Consider(autoscalers)
+	}
+	return shown
 }
 
 // stalledFirst keeps trouble in sight when the page shows only the first few fleets.
 func stalledFirst(a, b fleet) int {
-	rank := map[string]int{fleets.Stalled: -1}
-	return cmp.Or(rank[a.Status]-rank[b.Status], cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	rank := func(f fleet) int {
+		if f.Status == fleets.Stalled {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 func endedSince(s *life.Server, since time.Time) bool {
@@ -92,7 +114,7 @@ func (w world) busiestNodes() []node {
 			byName[s.Node] = n
 		}
 	}
-	nodes := slices.AppendSeq([]node{}, maps.Values(byName))
+	nodes := slices.Collect(maps.Values(byName))
 	slices.SortFunc(nodes, func(a, b node) int { return cmp.Or(b.Counts.Total()-a.Counts.Total(), cmp.Compare(a.Name, b.Name)) })
 	return nodes
 }

@@ -17,13 +17,13 @@ import (
 	"stadion.dev/stadion/integration/browser"
 )
 
-func TestThePageStaysUsableWith10000Servers(t *testing.T) {
-	w := busyWorld(10_000, time.Now())
+func TestThePageStaysUsableWith10000ServersAnd500Fleets(t *testing.T) {
+	w := withFleets(busyWorld(10_000, time.Now()), 500)
 	server := serve(t, func() world { return w })
 	page := browser.Open(t, server.URL)
 	page.Shows(".pager", "1–25 of 10,000")
 	page.Shows(".total.allocated", "7,500")
-	require.Equal(t, "true", page.Eval(`document.querySelectorAll("*").length < 1000`))
+	require.Equal(t, "true", page.Eval(`document.querySelectorAll("*").length < 1200`))
 	page.Screenshot("10000-light")
 
 	page.Click("a[rel=next]")
@@ -31,6 +31,16 @@ func TestThePageStaysUsableWith10000Servers(t *testing.T) {
 	page.Do(chromedp.SendKeys(chromedp.CSS("#search"), "match=m9999"))
 	page.Shows("tbody", "arena-09999")
 	page.Shows(".pager", "1–1 of 1")
+
+	page.Click("#fleets .more")
+	page.Shows("#fleets .pager", "1–25 of 500")
+	page.Click("#fleets a[rel=next]")
+	page.Shows("#fleets .pager", "26–50 of 500")
+	page.Screenshot("500-fleets")
+	page.Click("#nodes .more")
+	page.Shows("#nodes .pager", "1–25 of 200")
+	page.Click("#nodes .more")
+	page.Shows("#nodes .more", "Show more of the 200 nodes")
 
 	page.Click("#theme")
 	page.Click(`#endings a[href*="Crash"]`)
@@ -52,14 +62,15 @@ func TestThePageShowsUsersTextAsText(t *testing.T) {
 	const markup = `<img src=x id=injected><b>bold</b>`
 	crash := step(names.Unhealthy, time.Now(), markup)
 	crash.Message = markup
-	s := server("game", "fleet", crash)
+	odd := step(markup, time.Now(), markup)
+	s := server("game", markup, odd, crash)
 	s.Gone, s.Labels, s.Node, s.Address, s.Places = false, map[string]string{markup: markup}, markup, markup, []life.Places{{Name: markup}}
 	w := world{
 		servers: []*life.Server{s}, nodes: []node{{Name: markup}}, problems: []string{markup},
-		fleets: []fleets.Summary{{Namespace: "default", Name: "fleet", Status: fleets.Stalled, Message: markup, Warnings: []string{markup}}},
+		fleets: []fleets.Summary{{Namespace: "default", Name: markup, Status: fleets.Stalled, Message: markup, Warnings: []string{markup}}},
 	}
 	page := browser.Open(t, serve(t, func() world { return w }).URL+"/#server=default/game")
-	for _, selector := range []string{".verdict", ".waterfall", ".labels", "#problems", "#fleets", "#endings", "#nodes", "tbody"} {
+	for _, selector := range []string{".verdict", ".waterfall", ".labels", "#drawer dl", "#drawer .meters", "#problems", "#failures", "#fleets", "#endings", "#nodes", "tbody"} {
 		page.Shows(selector, markup)
 	}
 	require.Equal(t, "null", page.Eval(`document.querySelector("#injected")`))

@@ -47,3 +47,11 @@ func busyWorld(present int, now time.Time) world {
 	}
 	return w
 }
+
+// withFleets adds empty fleets, up to that many in all.
+func withFleets(w world, total int) world {
+	for i := len(w.fleets); i < total; i++ {
+		w.fleets = append(w.fleets, fleets.Summary{Namespace: "default", Name: fmt.Sprintf("fleet-%03d", i)})
+	}
+	return w
+}

@@ -13,16 +13,11 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	"stadion.dev/stadion/api/names"
+	"stadion.dev/stadion/cmd/stadion/internal/cluster"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 	"stadion.dev/stadion/internal/lifecycle"
 	"stadion.dev/stadion/internal/sdkserver"
@@ -41,7 +36,8 @@ var ErrHasPod = errors.New("it has no annotation " + names.DevAddressAnnotation 
 // Backend is an sdkserver.Backend that stores each call in a guarded write of its own.
 type Backend struct {
 	client client.WithWatch
-	key    client.ObjectKey
+	// opened is the server as it was first read. Another of its name is not this one.
+	opened *agonesv1.GameServer
 	feed   *sdkserver.Feed
 	// writing keeps the game's calls from racing each other.
 	writing sync.Mutex
@@ -65,32 +61,15 @@ func Open(ctx context.Context, c client.WithWatch, key client.ObjectKey, feed *s
 	if err != nil {
 		return nil, err
 	}
-	b := &Backend{client: c, key: key, feed: feed, moved: make(chan struct{})}
+	b := &Backend{client: c, opened: gs, feed: feed, moved: make(chan struct{})}
 	b.learn(server)
 	return b, nil
 }
 
 // Follow publishes each stored version, until the context ends or the server is gone, which is no error.
 func (b *Backend) Follow(ctx context.Context, onState func(state string)) error {
-	only := func(options metav1.ListOptions) *client.ListOptions {
-		return &client.ListOptions{Namespace: b.key.Namespace, FieldSelector: fields.OneTermEqualSelector("metadata.name", b.key.Name), Raw: &options}
-	}
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			list := &agonesv1.GameServerList{}
-			return list, b.client.List(ctx, list, only(options))
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return b.client.Watch(ctx, &agonesv1.GameServerList{}, only(options))
-		},
-	}
-	alreadyGone := func(store cache.Store) (bool, error) { return len(store.List()) == 0, nil }
 	state := ""
-	_, err := watchtools.UntilWithSync(ctx, source, &agonesv1.GameServer{}, alreadyGone, func(event watch.Event) (bool, error) {
-		gs := event.Object.(*agonesv1.GameServer)
-		if event.Type == watch.Deleted || string(gs.UID) != b.latest().GetUid() {
-			return true, nil
-		}
+	err := cluster.Follow(ctx, b.client, &agonesv1.GameServerList{}, b.opened, func(gs *agonesv1.GameServer) (bool, error) {
 		server, err := read(gs)
 		if err != nil {
 			return false, err
@@ -101,6 +80,9 @@ func (b *Backend) Follow(ctx context.Context, onState func(state string)) error 
 		}
 		return false, nil
 	})
+	if errors.Is(err, cluster.ErrGone) {
+		return nil
+	}
 	return err
 }
 
@@ -119,7 +101,7 @@ func (b *Backend) Do(ctx context.Context, change *healthv1.Change) (lifecycle.Re
 		switch {
 		case apierrors.IsConflict(err):
 			continue
-		case apierrors.IsNotFound(err):
+		case apierrors.IsNotFound(err), errors.Is(err, cluster.ErrGone):
 			return lifecycle.Result{Refusal: &healthv1.Refusal{Reason: healthv1.Refusal_REASON_GONE, Message: "the game server has been deleted"}}, nil
 		case apierrors.IsForbidden(err):
 			return result, status.Error(codes.PermissionDenied, err.Error())
@@ -135,11 +117,11 @@ func (b *Backend) Do(ctx context.Context, change *healthv1.Change) (lifecycle.Re
 
 func (b *Backend) attempt(ctx context.Context, call *healthv1.Call) (lifecycle.Result, error) {
 	gs := &agonesv1.GameServer{}
-	if err := b.client.Get(ctx, b.key, gs); err != nil {
+	if err := b.client.Get(ctx, client.ObjectKeyFromObject(b.opened), gs); err != nil {
 		return lifecycle.Result{}, err
 	}
-	if string(gs.UID) != b.latest().GetUid() {
-		return lifecycle.Result{}, &apierrors.StatusError{ErrStatus: metav1.Status{Reason: metav1.StatusReasonNotFound}}
+	if gs.UID != b.opened.UID {
+		return lifecycle.Result{}, cluster.ErrGone
 	}
 	server, err := read(gs)
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
@@ -51,17 +53,19 @@ func (p *patient) fleets(ctx context.Context, r *report) error {
 	if err != nil {
 		return err
 	}
+	byFleet, existing := fleets.ByFleet(autoscalers), sets.New[types.NamespacedName]()
 	for _, s := range summaries {
+		existing.Insert(s.Key())
 		if s.Status == fleets.Stalled {
 			r.add(Failure, askWhy(s.Namespace, "fleet/"+s.Name), "%s/%s is stalled by %s", s.Namespace, s.Name, s.Message)
 		}
-		s.Consider(autoscalers)
+		s.Consider(byFleet)
 		for _, warning := range s.Warnings {
 			r.add(Warning, askWhy(s.Namespace, "fleet/"+s.Name), "%s/%s: %s", s.Namespace, s.Name, warning)
 		}
 	}
 	for _, a := range autoscalers {
-		if !slices.ContainsFunc(summaries, func(s fleets.Summary) bool { return s.Namespace == a.Namespace && s.Name == a.Spec.FleetName }) {
+		if !existing.Has(types.NamespacedName{Namespace: a.Namespace, Name: a.Spec.FleetName}) {
 			r.add(Warning, "Correct its spec.fleetName, or delete it.", "autoscaler %s/%s names the fleet %s, which does not exist", a.Namespace, a.Name, a.Spec.FleetName)
 		}
 	}

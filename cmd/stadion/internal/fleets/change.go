@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,8 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
-	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
@@ -33,12 +32,7 @@ func Scale(ctx context.Context, c client.Client, fleet *agonesv1.Fleet, replicas
 
 // Follow calls see with the Fleet, now and after each change, until it returns true or an error.
 func Follow(ctx context.Context, c client.WithWatch, fleet *agonesv1.Fleet, see func(Summary) (bool, error)) error {
-	source := cluster.ListWatch(c, &agonesv1.FleetList{}, client.InNamespace(fleet.Namespace), client.MatchingFields{"metadata.name": fleet.Name})
-	_, err := watchtools.UntilWithSync(ctx, source, &agonesv1.Fleet{}, nil, func(event watch.Event) (bool, error) {
-		seen, ok := event.Object.(*agonesv1.Fleet)
-		if event.Type == watch.Deleted || !ok || seen.UID != fleet.UID {
-			return false, exit.Errorf(exit.NotFound, "fleet %s was deleted", fleet.Name)
-		}
+	err := cluster.Follow(ctx, c, &agonesv1.FleetList{}, fleet, func(seen *agonesv1.Fleet) (bool, error) {
 		// The watch may begin before the change that the caller has just made.
 		if seen.Generation < fleet.Generation {
 			return false, nil
@@ -49,8 +43,8 @@ func Follow(ctx context.Context, c client.WithWatch, fleet *agonesv1.Fleet, see 
 		}
 		return see(summary)
 	})
-	if err != nil && ctx.Err() != nil {
-		return ctx.Err()
+	if errors.Is(err, cluster.ErrGone) {
+		return exit.Errorf(exit.NotFound, "fleet %s was deleted", fleet.Name)
 	}
 	return err
 }

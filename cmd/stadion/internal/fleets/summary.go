@@ -3,10 +3,12 @@ package fleets
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
@@ -97,13 +99,30 @@ func (s Summary) RolledOut() bool {
 	return s.Settled() || s.Available && (s.Status == agonesv1.ReasonScaling || s.Status == agonesv1.ReasonDraining)
 }
 
+// Key names a Fleet.
+func (s Summary) Key() types.NamespacedName {
+	return types.NamespacedName{Namespace: s.Namespace, Name: s.Name}
+}
+
+// Autoscalers holds autoscalers under the Fleet that they name.
+type Autoscalers map[types.NamespacedName][]*autoscalingv1.FleetAutoscaler
+
+// ByFleet files each autoscaler under its Fleet.
+func ByFleet(all []*autoscalingv1.FleetAutoscaler) Autoscalers {
+	index := Autoscalers{}
+	for _, a := range all {
+		key := types.NamespacedName{Namespace: a.Namespace, Name: a.Spec.FleetName}
+		index[key] = append(index[key], a)
+	}
+	return index
+}
+
 // Consider adds a warning for each of the Fleet's autoscalers that is not giving it the size that its policy wants.
-func (s *Summary) Consider(autoscalers []*autoscalingv1.FleetAutoscaler) {
-	for _, a := range autoscalers {
-		if a.Namespace != s.Namespace || a.Spec.FleetName != s.Name {
-			continue
-		}
-		if trouble := AutoscalerTrouble(a); trouble != "" {
+func (s *Summary) Consider(autoscalers Autoscalers) {
+	// Copies of a summary share their warnings.
+	s.Warnings = slices.Clip(s.Warnings)
+	for _, a := range autoscalers[s.Key()] {
+		if trouble := troubleOf(a); trouble != "" {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("autoscaler %s is not in charge: %s", a.Name, trouble))
 		} else if a.Status.ScalingLimited && s.Counts.Ready == 0 && s.Counts.Allocated > 0 {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("no server is Ready, and autoscaler %s is at a limit of its policy", a.Name))
@@ -111,8 +130,8 @@ func (s *Summary) Consider(autoscalers []*autoscalingv1.FleetAutoscaler) {
 	}
 }
 
-// AutoscalerTrouble says why an autoscaler is not in charge of its Fleet, or is empty.
-func AutoscalerTrouble(a *autoscalingv1.FleetAutoscaler) string {
+// troubleOf says why an autoscaler is not in charge of its Fleet, or is empty.
+func troubleOf(a *autoscalingv1.FleetAutoscaler) string {
 	ready := meta.FindStatusCondition(a.Status.Conditions, autoscalingv1.ReadyCondition)
 	if ready == nil || ready.Status == metav1.ConditionTrue {
 		return ""

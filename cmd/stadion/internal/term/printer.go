@@ -96,19 +96,24 @@ func Header(titles string) (row Row) {
 	return row
 }
 
+// maxColumn keeps one long text from being paid for, in spaces, by every row. A longer cell sticks out.
+const maxColumn = 120
+
 // Table writes rows in aligned columns, each line after the indent.
 func (p *Printer) Table(indent string, rows []Row) {
 	widths := map[int]int{}
 	width := func(cell any) int { return utf8.RuneCountInString(spanOf(cell).text) }
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], width(cell))
+			if w := width(cell); w <= maxColumn {
+				widths[i] = max(widths[i], w)
+			}
 		}
 	}
 	for _, row := range rows {
 		parts := []any{indent}
 		for i, cell := range row {
-			parts = append(parts, cell, strings.Repeat(" ", widths[i]-width(cell)+2))
+			parts = append(parts, cell, strings.Repeat(" ", max(0, widths[i]-width(cell))+2))
 		}
 		p.Line(parts...)
 	}

@@ -33,3 +33,12 @@ func TestColumnsAlignWhateverTheirColour(t *testing.T) {
 	(&Printer{w: &out, colour: true}).Table("", []Row{{Red.Of("é"), 1}, {"a\tb", 22}})
 	require.Equal(t, "\x1b[31mé\x1b[0m     1\na\\tb  22\n", out.String())
 }
+
+func TestOneLongCellDoesNotWidenEveryRow(t *testing.T) {
+	for size, want := range map[int]string{maxColumn: "a" + strings.Repeat(" ", maxColumn+1) + "1", maxColumn + 1: "a  1"} {
+		var out strings.Builder
+		long := strings.Repeat("x", size)
+		NewPrinter(&out).Table("", []Row{{"a", 1}, {long, 2}})
+		require.Equal(t, want+"\n"+long+"  2\n", out.String())
+	}
+}

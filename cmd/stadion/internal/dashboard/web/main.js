@@ -1,4 +1,4 @@
-/** @import { Detail, Overview, Page } from "./types.js" */
+/** @import { Detail, Overview, Page, Server } from "./types.js" */
 /** @import { Cursor } from "./overview.js" */
 import { byId, h, render } from "./dom.js";
 import { renderDrawer } from "./drawer.js";
@@ -23,7 +23,7 @@ let stream;
 function subscribe() {
   stream?.close();
   if (document.hidden) return;
-  const query = new URLSearchParams({ window: timeWindow()[0], server: get("server") });
+  const query = new URLSearchParams({ window: timeWindow()[0], server: get("server"), all: get("all"), from: get("from") });
   for (const key of filterKeys) query.set(key, get(key));
   stream = new EventSource(`api/live?${query}`);
   let first = true;
@@ -38,7 +38,7 @@ function subscribe() {
   };
 }
 
-/** @param {{ overview: Overview, page: Page, detail?: Detail }} frame @param {boolean} first */
+/** @param {{ overview: Overview, page: Page<Server>, detail?: Detail }} frame @param {boolean} first */
 function show(frame, first) {
   overview = frame.overview;
   const now = Date.parse(overview.now);

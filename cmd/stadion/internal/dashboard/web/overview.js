@@ -1,13 +1,11 @@
-/** @import { Fleet, Overview } from "./types.js" */
+/** @import { Fleet, Overview, Page } from "./types.js" */
 import { bar, stackedChart } from "./chart.js";
 import { h, render } from "./dom.js";
 import { duration, empty, living, number, percent, phaseName, phases } from "./format.js";
+import { pager } from "./pager.js";
 import { get, lifeOf, link, only, timeWindow } from "./route.js";
 
 /** @typedef {{ fleet: string, index: number }} Cursor */
-
-const firstFleets = 6;
-const firstNodes = 6;
 
 /** @param {Overview} overview @param {Cursor | undefined} cursor */
 export function renderOverview(overview, cursor) {
@@ -40,14 +38,13 @@ function totals({ counts, causes }) {
 
 /** @param {Overview} overview @param {Cursor | undefined} cursor */
 export function renderFleets(overview, cursor) {
-  if (overview.fleets.length === 0) {
+  if (overview.fleets.total === 0) {
     render("fleets", h("div.card", {}, overview.loading
       ? empty("Reading the cluster…")
       : empty("No fleets yet", "Create one, and it appears here: ", h("code", {}, "kubectl apply -f fleet.yaml"))));
     return;
   }
-  const [shown, more] = shorten(overview.fleets, firstFleets, "fleets");
-  render("fleets", shown.map((fleet) => fleetCard(fleet, overview.times, cursor)), more);
+  render("fleets", overview.fleets.items.map((fleet) => fleetCard(fleet, overview.times, cursor)), rest(overview.fleets, "fleets"));
 }
 
 /** @param {Fleet} fleet @param {number[]} times @param {Cursor | undefined} cursor */
@@ -109,8 +106,8 @@ function failures(overview) {
 
 /** @param {Overview} overview */
 function nodes(overview) {
-  const most = Math.max(...overview.nodes.map(({ counts }) => living(counts)));
-  const [shown, more] = shorten(overview.nodes, firstNodes, "nodes");
+  const shown = overview.nodes.items;
+  const most = Math.max(...shown.map(({ counts }) => living(counts)));
   return [
     h("div.toolbar", {}, h("h2", {}, "Nodes"), h("small", {}, "busiest first")),
     shown.length === 0
@@ -120,18 +117,16 @@ function nodes(overview) {
         h("span.name", {}, name, trouble && h("small.failure", {}, trouble)),
         bar(phases.map((phase) => [phase, counts[phase]]), most),
         h("b", {}, number(living(counts)))))),
-    more,
+    ...rest(overview.nodes, "nodes"),
   ];
 }
 
 /**
- * The first items of a long list and a link to the rest, unless the rest was asked for.
- * @template T
- * @param {T[]} items @param {number} first @param {string} name
- * @returns {[T[], Element | false]}
+ * The way to the rest of a list: a link while only its first few are shown, and then a pager.
+ * @param {Page<unknown>} page @param {string} name
  */
-function shorten(items, first, name) {
-  if (items.length <= first) return [items, false];
-  if (get("all") === name) return [items, h("a.more", { href: link({ all: "" }) }, "Show fewer")];
-  return [items.slice(0, first), h("a.more", { href: link({ all: name }) }, `Show all ${number(items.length)} ${name}`)];
+function rest(page, name) {
+  const partial = page.total > page.items.length;
+  if (get("all") === name) return [partial && pager(page, "from"), h("a.more", { href: link({ all: "", from: "" }) }, "Show fewer")];
+  return [partial && h("a.more", { href: link({ all: name, from: "" }) }, `Show more of the ${number(page.total)} ${name}`)];
 }

@@ -1,6 +1,6 @@
 // What is shown lives in the address after the #, so every view can be bookmarked and every control is a link.
 
-/** @typedef {"window" | "fleet" | "phase" | "node" | "cause" | "ended" | "search" | "offset" | "server" | "all"} Key */
+/** @typedef {"window" | "fleet" | "phase" | "node" | "cause" | "ended" | "search" | "offset" | "server" | "all" | "from"} Key */
 
 /** The keys that choose the rows of the table. */
 export const filterKeys = /** @type {const} */ (["fleet", "phase", "node", "cause", "ended", "search", "offset"]);

@@ -1,11 +1,12 @@
 /** @import { Page, Server } from "./types.js" */
 import { h, render } from "./dom.js";
-import { duration, empty, number, stateBadge } from "./format.js";
+import { duration, empty, stateBadge } from "./format.js";
+import { pager } from "./pager.js";
 import { get, lifeOf, link, timeWindow } from "./route.js";
 
 const chips = /** @type {const} */ (["fleet", "phase", "node", "cause"]);
 
-/** @param {Page} page @param {number} now */
+/** @param {Page<Server>} page @param {number} now */
 export function renderTable(page, now) {
   const ended = get("ended") !== "";
   render("filters",
@@ -23,8 +24,8 @@ export function renderTable(page, now) {
   render("table",
     h("div.scroll", {}, h("table", {},
       h("thead", {}, h("tr", {}, ["Name", "Fleet", "State", ...columns, "Why"].map((name) => h("th", { scope: "col", "data-column": name }, name)))),
-      h("tbody", {}, page.servers.map((server) => row(server, ended, now))))),
-    pager(page));
+      h("tbody", {}, page.items.map((server) => row(server, ended, now))))),
+    pager(page, "offset"));
 }
 
 /** @param {Server} server @param {boolean} ended @param {number} now */
@@ -41,13 +42,4 @@ function row(server, ended, now) {
     h("td", {}, stateBadge(server)),
     cells,
     h("td", {}, last && [h(last.failure ? "b.failure" : "b", {}, last.cause), " ", h("span.muted", {}, last.message || last.meaning)]));
-}
-
-/** @param {Page} page */
-function pager({ total, offset, limit, servers }) {
-  /** @param {string} name @param {number} to @param {boolean} possible */
-  const turn = (name, to, possible) => h("a", { href: possible && link({ offset: to > 0 ? String(to) : "" }), rel: name.toLowerCase() }, name);
-  return h("div.pager", {},
-    h("small", {}, `${number(offset + 1)}–${number(offset + servers.length)} of ${number(total)}`),
-    h("nav.segments", { "aria-label": "Pages" }, turn("Previous", offset - limit, offset > 0), turn("Next", offset + limit, offset + limit < total)));
 }

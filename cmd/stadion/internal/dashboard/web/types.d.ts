@@ -14,8 +14,8 @@ export interface Overview {
   counts: Counts;
   /** The times that every series is sampled at, in milliseconds. */
   times: number[];
-  fleets: Fleet[];
-  nodes: Node[];
+  fleets: Page<Fleet>;
+  nodes: Page<Node>;
   causes: Cause[];
   failures: Server[];
 }
@@ -80,9 +80,10 @@ export interface Detail extends Server {
   traceURL?: string;
 }
 
-export interface Page {
+/** A part of a list. */
+export interface Page<T> {
   total: number;
   offset: number;
   limit: number;
-  servers: Server[];
+  items: T[];
 }
