@@ -12,7 +12,6 @@ import (
 
 	"stadion.dev/stadion/api/names"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
-	"stadion.dev/stadion/internal/lifecycle"
 	"stadion.dev/stadion/internal/manifest"
 )
 
@@ -204,8 +203,8 @@ func check(s *healthv1.Server) error {
 		}
 	}
 	for name, list := range s.Lists {
-		if list.Capacity < 0 || list.Capacity > lifecycle.MaxListCapacity {
-			return fmt.Errorf("lists.%s.capacity: must be from 0 to %d", name, lifecycle.MaxListCapacity)
+		if list.Capacity < 0 || list.Capacity > names.MaxListCapacity {
+			return fmt.Errorf("lists.%s.capacity: must be from 0 to %d", name, names.MaxListCapacity)
 		}
 	}
 	return nil
