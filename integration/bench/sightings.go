@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
@@ -16,6 +18,7 @@ import (
 type sightings struct {
 	first sync.Map
 	stop  func()
+	ended atomic.Bool
 }
 
 func (s *sightings) saw(what string) { s.first.LoadOrStore(what, time.Now()) }
@@ -24,6 +27,9 @@ func (s *sightings) await(ctx context.Context, what string) (at time.Time, err e
 	err = poll(ctx, 5*time.Millisecond, what, func() (bool, error) {
 		value, seen := s.first.Load(what)
 		at, _ = value.(time.Time)
+		if !seen && s.ended.Load() {
+			return false, fmt.Errorf("the watch ended before it showed %s", what)
+		}
 		return seen, nil
 	})
 	return at, err
@@ -46,12 +52,14 @@ func (b *bench) watchPods(ctx context.Context, g *group) (*sightings, error) {
 }
 
 func (b *bench) watch(ctx context.Context, g *group, kind client.ObjectList, describe func(client.Object) string) (*sightings, error) {
-	watch, err := b.client.Watch(ctx, kind, client.InNamespace(b.namespace), g.labels())
+	// From any version: a watch from the latest fails if the API server's cache of a quiet kind has not reached it.
+	watch, err := b.client.Watch(ctx, kind, client.InNamespace(b.namespace), g.labels(), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	if err != nil {
 		return nil, err
 	}
 	s := &sightings{stop: watch.Stop}
 	go func() {
+		defer s.ended.Store(true)
 		for event := range watch.ResultChan() {
 			if object, ok := event.Object.(client.Object); ok {
 				s.saw(describe(object))
