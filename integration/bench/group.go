@@ -67,7 +67,7 @@ func (b *bench) spec(g *group, options ...testenv.Option) agonesv1.GameServerSpe
 		}
 		spec.Counters = map[string]agonesv1.CounterStatus{places: {Capacity: 1 << 40}}
 		if b.listValues > 0 {
-			list := agonesv1.ListStatus{Capacity: agonesv1.MaxListCapacity}
+			list := agonesv1.ListStatus{Capacity: names.MaxListCapacity}
 			for n := range b.listValues {
 				list.Values = append(list.Values, fmt.Sprintf("player-%029d", n))
 			}

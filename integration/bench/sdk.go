@@ -47,7 +47,7 @@ func (b *bench) start(ctx context.Context) error {
 // createServer makes a server whose game takes any free port, since a peer does not tell it its host port.
 func (b *bench) createServer(ctx context.Context, g *group, args ...string) (string, error) {
 	server := &agonesv1.GameServer{ObjectMeta: b.meta(g, b.newName()), Spec: b.spec(g, testenv.Args(append(args, "--port=0")...))}
-	server.Spec.Lists = map[string]agonesv1.ListStatus{places: {Capacity: agonesv1.MaxListCapacity, Values: []string{}}}
+	server.Spec.Lists = map[string]agonesv1.ListStatus{places: {Capacity: names.MaxListCapacity, Values: []string{}}}
 	return server.Name, b.client.Create(ctx, server)
 }
 

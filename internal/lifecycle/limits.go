@@ -3,13 +3,10 @@ package lifecycle
 import (
 	"time"
 
-	"stadion.dev/stadion/api/names"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 )
 
 const (
-	// MaxListCapacity is the most values that a list can hold.
-	MaxListCapacity = names.MaxListCapacity
 	// MaxAnnotationBytes is Kubernetes' 256 KiB, less room for the history and the ledger.
 	MaxAnnotationBytes = 232 << 10
 	// MaxDataBytes bounds a server's labels, annotations, lists and players together, as JSON. It leaves half of

@@ -2,6 +2,7 @@ package stored
 
 import (
 	"encoding/json"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -52,6 +53,10 @@ func decodeLedger(text, uid string) (*healthv1.Ledger, bool) {
 	var in ledger
 	if text == "" || json.Unmarshal([]byte(text), &in) != nil || in.Of != shortUID(uid) {
 		return nil, false
+	}
+	// A sidecar's epoch is a time, or one more than the last. After an edit to near the top, none could be higher.
+	if in.Epoch > math.MaxInt64 {
+		in.Epoch = 0
 	}
 	ids := strings.Fields(in.IDs)
 	l := &healthv1.Ledger{

@@ -53,7 +53,7 @@ func FuzzDamagedRecordsHarmNothing(f *testing.F) {
 	gs := released(f)
 	f.Add(gs.Annotations[names.HistoryAnnotation], gs.Annotations[names.LedgerAnnotation])
 	f.Add(`[null,{}]`, `{"of":"0a1b2c3d","allocations":1,"ids":"a b:: :c:d e:f:99999999999999999999"}`)
-	f.Add(`[{"at":"0000-01-01T00:00:00+23:00"}]`, `{"of":"0a1b2c3d","released":18446744073709551615}`)
+	f.Add(`[{"at":"0000-01-01T00:00:00+23:00"}]`, `{"of":"0a1b2c3d","epoch":18446744073709551615,"released":18446744073709551615}`)
 	f.Fuzz(func(t *testing.T, history, ledger string) {
 		fuzzcap.Run(t, func() { mend(t, gs.DeepCopy(), history, ledger) })
 	})
@@ -65,6 +65,7 @@ func mend(t *testing.T, damaged *agonesv1.GameServer, history, ledger string) {
 	s := lifecycle.Step(stored.Read(damaged), lifecycle.Observe{}, now).Server
 	s = stored.Read(stored.Write(damaged, s))
 	require.Equal(t, names.Allocated, s.State)
+	require.Greater(t, s.Ledger.Epoch+1, s.Ledger.Epoch, "no new sidecar would be heard")
 	require.False(t, lifecycle.Step(s, lifecycle.Observe{}, now).Changed, "one write must mend the records")
 	_, ending := lifecycle.Close(s, false, now)
 	require.NotNil(t, ending)

@@ -5,7 +5,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"stadion.dev/stadion/api/internal/lenient"
-	"stadion.dev/stadion/api/names"
 )
 
 // Port policies.
@@ -36,8 +35,6 @@ const (
 	NodePodIP corev1.NodeAddressType = "PodIP"
 	// DefaultPortRange names the range of ports that name none.
 	DefaultPortRange = "default"
-	// MaxListCapacity is the most values that a list can hold.
-	MaxListCapacity = names.MaxListCapacity
 )
 
 // GameServer is one game server process, with its Pod, its ports and its state.

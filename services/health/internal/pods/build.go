@@ -50,6 +50,8 @@ func Build(gs *agonesv1.GameServer, cluster Cluster) (*corev1.Pod, error) {
 		numberVariable(names.SDKGRPCPortEnv, sdk.GRPCPort), numberVariable(names.SDKHTTPPortEnv, sdk.HTTPPort))
 	for _, container := range userContainers(spec) {
 		openPorts(container, ports)
+		// Admission refuses this, but only when a server is created.
+		container.VolumeMounts = slices.DeleteFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == names.SidecarTokenVolume })
 		// Ours go first, so that the container's own variables can refer to them.
 		container.Env = append(slices.Clip(variables),
 			slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { return hasVariable(variables, v.Name) })...)

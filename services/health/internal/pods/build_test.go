@@ -1,6 +1,7 @@
 package pods_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -39,6 +40,7 @@ func build(t *testing.T, spec string) *corev1.Pod {
 func FuzzAnyStoredServerGetsAPodOrACause(f *testing.F) {
 	f.Add(`{"spec":{"ports":[{"containerPort":1,"protocol":"TCPUDP"}],"template":{"spec":{"hostNetwork":true,"containers":[{"name":"a"}]}}}}`)
 	f.Add(`{"spec":{"template":{"metadata":{"labels":{"a":"b"}},"spec":{"terminationGracePeriodSeconds":9223372036854775807,"containers":[{"name":"a"}]}}}}`)
+	f.Add(`{"spec":{"template":{"spec":{"containers":[{"name":"a","volumeMounts":[{"name":"stadion-token"}]}]}}}}`)
 	ranges, err := ports.ParseRanges(nil)
 	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, text string) {
@@ -57,6 +59,11 @@ func FuzzAnyStoredServerGetsAPodOrACause(f *testing.F) {
 			}
 			require.Equal(t, gs.Namespace, pod.Namespace)
 			require.Len(t, pod.OwnerReferences, 1)
+			for _, container := range slices.Concat(pod.Spec.InitContainers[1:], pod.Spec.Containers) {
+				for _, mount := range container.VolumeMounts {
+					require.NotEqual(t, names.SidecarTokenVolume, mount.Name)
+				}
+			}
 			world.SummarizePod(pod)
 		})
 	})

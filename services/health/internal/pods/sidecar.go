@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	tokenVolume    = "stadion-token"
 	tokenDirectory = "/var/run/secrets/stadion.dev" //nolint:gosec // A path, not a secret.
 	tokenFile      = "token"
 	sidecarUser    = 1000
@@ -55,7 +54,7 @@ func (s Sidecar) container(sdk agonesv1.SDKServer, hostNetwork bool) corev1.Cont
 			{Name: "GOMAXPROCS", Value: "1"},
 			{Name: "GODEBUG", Value: "disablethp=1"},
 		}, s.Env...),
-		VolumeMounts: []corev1.VolumeMount{{Name: tokenVolume, MountPath: tokenDirectory, ReadOnly: true}},
+		VolumeMounts: []corev1.VolumeMount{{Name: names.SidecarTokenVolume, MountPath: tokenDirectory, ReadOnly: true}},
 		// The kubelet starts the game only after this hook. A startup probe would do too, but costs up to a second.
 		Lifecycle: &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{
 			Exec: &corev1.ExecAction{Command: append([]string{names.SidecarProgram, "--await"}, portFlags...)},
@@ -82,7 +81,7 @@ func identityVolume(spec *corev1.PodSpec) corev1.Volume {
 	// fifth must cover the grace period.
 	const hour, year = 3600, 365 * 24 * 3600
 	grace := min(max(ptr.Deref(spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds), 0), year)
-	return corev1.Volume{Name: tokenVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+	return corev1.Volume{Name: names.SidecarTokenVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
 		Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{
 			Audience: names.HealthService, Path: tokenFile, ExpirationSeconds: new(12*hour + 5*grace),
 		}}},
