@@ -29,11 +29,11 @@ type scenario struct {
 var scenarios = []scenario{
 	{"bare", "simulated", (*bench).bare},
 	{"latency", "simulated", (*bench).latency},
-	{"burst", "simulated", (*bench).burst},
 	{"shared", "simulated", (*bench).shared},
+	{"burst", "simulated", (*bench).burst},
 	{"life", "simulated", (*bench).life},
-	{"churn", "simulated", (*bench).churn},
 	{"refill", "simulated", (*bench).refill},
+	{"churn", "simulated", (*bench).churn},
 	{"variants", "simulated", (*bench).variants},
 	{"waiting", "simulated", (*bench).waiting},
 	{"rollout", "simulated", (*bench).rollout},
