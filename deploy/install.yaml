@@ -2968,7 +2968,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [multicluster.agones.dev]
     resources: [gameserverallocationpolicies/status]
-    verbs: [update, patch]
+    verbs: [patch]
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1.allocation.agones.dev]
@@ -2976,6 +2976,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: ["allocator-client.default"]
+    verbs: [get]
 ---
 # Source: stadion/charts/allocator/templates/rbac.yaml
 # A policy names the Secret, in its own namespace, that holds the identity for a remote cluster.
@@ -3139,23 +3143,6 @@ subjects:
     name: stadion-allocator
     namespace: "agones-system"
 ---
-# Source: stadion/charts/allocator/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: "stadion-allocator-secrets"
-  labels:
-    app.kubernetes.io/name: stadion-allocator
-    app.kubernetes.io/part-of: stadion
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: stadion-allocator-secrets
-subjects:
-  - kind: ServiceAccount
-    name: stadion-allocator
-    namespace: "agones-system"
----
 # Source: stadion/charts/autoscaler/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -3250,7 +3237,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: ["stadion-redis"]
-    verbs: [get, list, watch]
+    verbs: [get]
 ---
 # Source: stadion/charts/allocator/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -3268,7 +3255,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [allocator-client.default]
-    verbs: [get, update]
+    verbs: [get]
 ---
 # Source: stadion/charts/autoscaler/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -3428,6 +3415,24 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: stadion-allocator-client
+subjects:
+  - kind: ServiceAccount
+    name: stadion-allocator
+    namespace: "agones-system"
+---
+# Source: stadion/charts/allocator/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "stadion-allocator-secrets"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: stadion-allocator
+    app.kubernetes.io/part-of: stadion
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: stadion-allocator-secrets
 subjects:
   - kind: ServiceAccount
     name: stadion-allocator
@@ -4539,3 +4544,177 @@ webhooks:
         expression: '!(request.userInfo.username in ["system:serviceaccount:agones-system:stadion-health","system:serviceaccount:agones-system:stadion-fleet","system:serviceaccount:agones-system:stadion-autoscaler"])'
       - name: not-being-deleted
         expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp)"
+---
+# Source: stadion/charts/allocator/templates/admission.yaml
+# The allocator presents a policy's Secret to the policy's endpoints, so only who may read that Secret may say where.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "stadion-policy-secrets"
+  labels:
+    app.kubernetes.io/name: stadion-allocator
+    app.kubernetes.io/part-of: stadion
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [multicluster.agones.dev]
+        apiVersions: ["*"]
+        resources: [gameserverallocationpolicies]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: presents-a-secret
+      expression: >-
+        object.?spec.?connectionInfo.?secretName.orValue('') != '' && has(object.spec.connectionInfo.allocationEndpoints)
+    - name: changes-the-connection
+      expression: >-
+        oldObject == null || oldObject.?spec.?connectionInfo != object.?spec.?connectionInfo
+  validations:
+    - expression: >-
+        authorizer.group('').resource('secrets').namespace(request.namespace).name(object.spec.connectionInfo.secretName).check('get').allowed()
+      message: "spec.connectionInfo.secretName: you may not get this Secret, so you may not have the allocator present it"
+      reason: Forbidden
+---
+# Source: stadion/charts/allocator/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "stadion-allocator-tokens"
+  labels:
+    app.kubernetes.io/name: stadion-allocator
+    app.kubernetes.io/part-of: stadion
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}
+  matchConditions:
+    - name: from-this-service
+      expression: request.userInfo.username == 'system:serviceaccount:agones-system:stadion-allocator'
+  validations:
+    - expression: object.?type.orValue('') != 'kubernetes.io/service-account-token'
+      message: Stadion's services may not ask for an account's token
+      reason: Forbidden
+---
+# Source: stadion/charts/autoscaler/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "stadion-autoscaler-tokens"
+  labels:
+    app.kubernetes.io/name: stadion-autoscaler
+    app.kubernetes.io/part-of: stadion
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}
+  matchConditions:
+    - name: from-this-service
+      expression: request.userInfo.username == 'system:serviceaccount:agones-system:stadion-autoscaler'
+  validations:
+    - expression: object.?type.orValue('') != 'kubernetes.io/service-account-token'
+      message: Stadion's services may not ask for an account's token
+      reason: Forbidden
+---
+# Source: stadion/charts/fleet/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "stadion-fleet-tokens"
+  labels:
+    app.kubernetes.io/name: stadion-fleet
+    app.kubernetes.io/part-of: stadion
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}
+  matchConditions:
+    - name: from-this-service
+      expression: request.userInfo.username == 'system:serviceaccount:agones-system:stadion-fleet'
+  validations:
+    - expression: object.?type.orValue('') != 'kubernetes.io/service-account-token'
+      message: Stadion's services may not ask for an account's token
+      reason: Forbidden
+---
+# Source: stadion/charts/health/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "stadion-health-tokens"
+  labels:
+    app.kubernetes.io/name: stadion-health
+    app.kubernetes.io/part-of: stadion
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}
+  matchConditions:
+    - name: from-this-service
+      expression: request.userInfo.username == 'system:serviceaccount:agones-system:stadion-health'
+  validations:
+    - expression: object.?type.orValue('') != 'kubernetes.io/service-account-token'
+      message: Stadion's services may not ask for an account's token
+      reason: Forbidden
+---
+# Source: stadion/charts/allocator/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "stadion-policy-secrets"
+  labels:
+    app.kubernetes.io/name: stadion-allocator
+    app.kubernetes.io/part-of: stadion
+spec:
+  policyName: stadion-policy-secrets
+  validationActions: [Deny]
+---
+# Source: stadion/charts/allocator/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "stadion-allocator-tokens"
+  labels:
+    app.kubernetes.io/name: stadion-allocator
+    app.kubernetes.io/part-of: stadion
+spec:
+  policyName: stadion-allocator-tokens
+  validationActions: [Deny]
+---
+# Source: stadion/charts/autoscaler/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "stadion-autoscaler-tokens"
+  labels:
+    app.kubernetes.io/name: stadion-autoscaler
+    app.kubernetes.io/part-of: stadion
+spec:
+  policyName: stadion-autoscaler-tokens
+  validationActions: [Deny]
+---
+# Source: stadion/charts/fleet/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "stadion-fleet-tokens"
+  labels:
+    app.kubernetes.io/name: stadion-fleet
+    app.kubernetes.io/part-of: stadion
+spec:
+  policyName: stadion-fleet-tokens
+  validationActions: [Deny]
+---
+# Source: stadion/charts/health/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "stadion-health-tokens"
+  labels:
+    app.kubernetes.io/name: stadion-health
+    app.kubernetes.io/part-of: stadion
+spec:
+  policyName: stadion-health-tokens
+  validationActions: [Deny]

@@ -34,7 +34,8 @@ func TestAllocationWithASecondCluster(t *testing.T) {
 		{"clusters are tried by priority, and a key stays with its cluster", allocationByPriority},
 		{"a dead cluster does not stall the rest", allocationPastADeadCluster},
 		{"a lost reply never makes a cluster give two servers", allocationWithALostRemoteReply},
-		{"a client certificate is needed, and can be limited to a namespace", allocationByCertificate},
+		{"unknown clients are refused over gRPC and REST", allocationByStrangers},
+		{"a client certificate can be trusted, withdrawn and limited to a namespace", allocationByCertificate},
 		{"a replaced certificate is served with no restart", allocationWithANewCertificate},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(home.For(t), away.For(t), away.For(t)) })
@@ -54,6 +55,7 @@ func allocationPolicy(hub, target *testenv.Env, name string, priority int32, end
 	info := &policy.Spec.ConnectionInfo
 	info.ClusterName, info.Namespace, info.AllocationEndpoints = name, target.Namespace, endpoints
 	if len(endpoints) > 0 {
+		allocationGrantSecrets(hub, name)
 		info.SecretName, info.ServerCA = name, allocationFile(hub.T, target.AllocatorCA)
 		hub.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string][]byte{
 			corev1.TLSCertKey: allocationFile(hub.T, target.ClientCert), corev1.TLSPrivateKeyKey: allocationFile(hub.T, target.ClientKey),

@@ -10,10 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/openapi3"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"stadion.dev/stadion/api"
 	allocationv1 "stadion.dev/stadion/api/allocation/v1"
 	"stadion.dev/stadion/api/names"
 	"stadion.dev/stadion/integration/testenv"
@@ -57,21 +55,13 @@ func TestAllocationThroughTheKubernetesAPI(t *testing.T) {
 
 func TestAllocationThroughTheKubernetesAPIFollowsRBAC(t *testing.T) {
 	env := testenv.Simulated(t)
-	config := rest.CopyConfig(env.Config)
-	config.Impersonate.UserName = "matchmaker"
-	matchmaker, err := client.New(config, client.Options{Scheme: api.Scheme})
-	require.NoError(t, err)
+	matchmaker := allocationUser(env, "matchmaker")
 	testenv.Eventually(t, func(c *assert.CollectT) {
 		require.True(c, apierrors.IsForbidden(matchmaker.Create(t.Context(), allocationResource(env))))
 	})
 
-	env.Create(&rbacv1.Role{
-		ObjectMeta: metav1.ObjectMeta{Name: "allocate"},
-		Rules:      []rbacv1.PolicyRule{{APIGroups: []string{"allocation.agones.dev"}, Resources: []string{"gameserverallocations"}, Verbs: []string{"create"}}},
-	}, &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "allocate"}, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "allocate"},
-		Subjects: []rbacv1.Subject{{Kind: "User", Name: "matchmaker"}},
-	})
+	allocationUser(env, "matchmaker",
+		rbacv1.PolicyRule{APIGroups: []string{"allocation.agones.dev"}, Resources: []string{"gameserverallocations"}, Verbs: []string{"create"}})
 	testenv.Eventually(t, func(c *assert.CollectT) { require.NoError(c, matchmaker.Create(t.Context(), allocationResource(env))) })
 
 	allocationPolicy(env, env.For(t), "next-door", 1)

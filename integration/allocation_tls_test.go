@@ -44,13 +44,18 @@ func allocationSelfSigned(t require.TestingT, organizations ...string) allocatio
 	return allocationIdentity{encoded, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encodedKey}), encoded}
 }
 
-// allocate makes one call, on a new connection.
-func (i allocationIdentity) allocate(env *testenv.Env) error {
+func (i allocationIdentity) config() *tls.Config {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: certs.Pool(certs.Parse(i.roots))}
 	if pair, err := tls.X509KeyPair(i.certificate, i.key); err == nil {
-		config.Certificates = []tls.Certificate{pair}
+		// Go would hold back a certificate whose issuer the server does not list, and the server must be the judge.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	}
-	conn, err := grpc.NewClient(env.AllocatorGRPC[0], grpc.WithTransportCredentials(credentials.NewTLS(config)))
+	return config
+}
+
+// allocate makes one call, on a new connection.
+func (i allocationIdentity) allocate(env *testenv.Env) error {
+	conn, err := grpc.NewClient(env.AllocatorGRPC[0], grpc.WithTransportCredentials(credentials.NewTLS(i.config())))
 	if err != nil {
 		return err
 	}
@@ -67,7 +72,6 @@ func allocationByCertificate(_, a, b *testenv.Env) {
 	t := a.T
 	limited := allocationSelfSigned(t, "stadion.dev/namespace:"+a.Namespace)
 	limited.roots = allocationFile(t, a.AllocatorCA)
-	assert.Equal(t, codes.Unavailable, status.Code(allocationIdentity{roots: limited.roots}.allocate(a)))
 	assert.Equal(t, codes.Unavailable, status.Code(limited.allocate(a)))
 
 	trusted := allocationSecret("allocator-client-ca")

@@ -37,9 +37,11 @@ apiService:
   enabled: true
 
 multiCluster:
-  # The namespaces whose Secrets the allocator may read for allocation policies. "*" means all.
-  secretNamespaces: ["*"]
-  # How long one remote cluster may take, and all of them together.
+  # For allocation policies, the allocator may read any Secret in these existing namespaces ("*" means all), and
+  # Secrets with these names in every namespace.
+  secretNamespaces: [default]
+  secretNames: [allocator-client.default]
+  # How long one call to another cluster may take, and all calls to that cluster together.
   timeout: 10s
   totalTimeout: 30s
 

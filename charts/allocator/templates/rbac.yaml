@@ -10,7 +10,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [multicluster.agones.dev]
     resources: [gameserverallocationpolicies/status]
-    verbs: [update, patch]
+    verbs: [patch]
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1.allocation.agones.dev]
@@ -18,6 +18,12 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  {{- with .Values.multiCluster.secretNames }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: {{ toJson . }}
+    verbs: [get]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -32,7 +38,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: {{ toJson . }}
-    verbs: [get, list, watch]
+    verbs: [get]
   {{- end }}
 ---
 # The aggregated API trusts only the API server's proxy, whose CA is published there.
@@ -52,14 +58,13 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [allocator-client.default]
-    verbs: [get, update]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 {{ include "stadion.namedMetadata" (list $ "stadion-allocator-client" .) }}
 {{ include "stadion.grant" (list $ "Role" "stadion-allocator-client") }}
 {{- end }}
-{{- with .Values.multiCluster.secretNamespaces }}
 ---
 # A policy names the Secret, in its own namespace, that holds the identity for a remote cluster.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -69,12 +74,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get]
-{{- range . }}
+{{- range .Values.multiCluster.secretNamespaces }}
 {{- $everywhere := eq . "*" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ ternary "ClusterRoleBinding" "RoleBinding" $everywhere }}
 {{ include "stadion.namedMetadata" (list $ "stadion-allocator-secrets" (ternary "" . $everywhere)) }}
 {{ include "stadion.grant" (list $ "ClusterRole" "stadion-allocator-secrets") }}
-{{- end }}
 {{- end }}

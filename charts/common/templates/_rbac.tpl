@@ -4,6 +4,8 @@ apiVersion: v1
 kind: ServiceAccount
 {{ include "stadion.metadata" . }}
 ---
+{{ include "stadion.noTokenSecrets" . }}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 {{ include "stadion.clusterMetadata" . }}

@@ -25,6 +25,7 @@ const (
 var installedKinds = []string{
 	crdKind, "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding",
 	"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", apiServiceKind,
+	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
 }
 
 // Release is what has been installed.
