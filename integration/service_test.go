@@ -51,7 +51,7 @@ func TestServiceFrame(t *testing.T) {
 	run("peers are found through EndpointSlices", frame.discovery)
 	run("a wiped caBundle is repaired", frame.wipedBundle)
 	run("a sidecar outlives the CA that it was born with", frame.deletedSecret)
-	run("the lease is released on a stop and taken after a kill", frame.leadership)
+	run("a deposed leader stands again, and one that stops releases the lease", frame.leadership)
 	run("an outage of the API server restarts nothing", frame.outage)
 	run("a renewed certificate and then its CA are picked up with no failed call", frame.replacedCertificate)
 }
@@ -148,26 +148,20 @@ func (f frame) leader(replicas ...string) (leader string) {
 
 func (f frame) leadership() {
 	other := map[string]string{"health-0": "health-1", "health-1": "health-0"}
-	// A leader that is only frozen is replaced as a dead one is, and must give up when it wakes.
-	first := f.leader(healthReplicas...)
+	// A leader that is only frozen is replaced as a dead one is. When it wakes it must give up, but stay for its sidecars.
+	first, before := f.leader(healthReplicas...), f.pids()
 	resume := f.Stop(syscall.SIGSTOP, first)
 	f.leader(other[first])
-	pid, err := f.Dir.Pid(first)
-	require.NoError(f.T, err)
-	require.NoError(f.T, syscall.Kill(pid, syscall.SIGCONT))
-	testenv.Eventually(f.T, func(c *assert.CollectT) {
-		page := testenv.Fetch(c, "http://"+f.Replica(first).Metrics+"/metrics")
-		require.Contains(c, page, `agones_healthcheck_status{check="serving"} 1`, "it drains before it exits")
-		require.Contains(c, page, `stadion_leader{component="stadion-health"} 0`)
-		conn, err := net.Dial("tcp", f.Replica(first).Webhook)
-		require.NoError(c, err)
-		conn.Close()
-	})
 	resume()
 	require.Equal(f.T, other[first], f.leader(healthReplicas...))
 
-	f.Stop(syscall.SIGTERM, first)
 	f.Stop(syscall.SIGTERM, other[first])
+	f.leader(first)
+	gs := f.ReadyServer("second-term")
+	require.Equal(f.T, gs.Name, f.Allocate(nil).GameServerName)
+	require.Equal(f.T, before, f.pids(), "the replica that was deposed leads again without a restart")
+
+	f.Stop(syscall.SIGTERM, first)
 	lease := &coordinationv1.Lease{ObjectMeta: installed(names.HealthService)}
 	f.Get(lease)
 	require.Empty(f.T, *lease.Spec.HolderIdentity)

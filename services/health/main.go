@@ -43,7 +43,7 @@ type settings struct {
 
 func main() {
 	var s settings
-	service.Main(service.Options{Name: names.HealthService, Flags: s.addFlags, Cache: cacheOptions, Elect: true}, s.setUp)
+	service.Main(service.Options{Name: names.HealthService, Flags: s.addFlags, Cache: cacheOptions, Elect: true, StandAgain: true}, s.setUp)
 }
 
 func (s *settings) addFlags(flags *pflag.FlagSet) {
@@ -104,7 +104,8 @@ func (s *settings) setUp(ctx context.Context, svc *service.Service) error {
 	svc.Lead(func(ctx context.Context) error {
 		select {
 		case <-news.synced:
-			news.feed.Lead()
+			news.feed.Lead(true)
+			defer news.feed.Lead(false)
 			news.keeper.Run(ctx)
 		case <-ctx.Done():
 		}
@@ -116,9 +117,14 @@ func (s *settings) setUp(ctx context.Context, svc *service.Service) error {
 			for _, h := range news.registry.All() {
 				observer.Inherit(h.Snapshot().Server)
 			}
-			observer.Sweep(ctx, surroundings.Fleets)
 		case <-ctx.Done():
 		}
+		<-ctx.Done()
+		return nil
+	})
+	// A replica that once led still has series to drop.
+	svc.Go(func(ctx context.Context) error {
+		observer.Sweep(ctx, surroundings.Fleets)
 		return nil
 	})
 	svc.Go(func(ctx context.Context) error {

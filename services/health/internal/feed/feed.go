@@ -49,9 +49,9 @@ func (f *Feed) Touch(h *holder.Held) {
 	}
 }
 
-// Lead adds the servers that have no session here. A replica leads until it exits.
-func (f *Feed) Lead() {
-	f.leading.Store(true)
+// Lead adds the servers that have no session here, or withdraws them.
+func (f *Feed) Lead(leading bool) {
+	f.leading.Store(leading)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for s := range f.subscribers {

@@ -55,7 +55,7 @@ func (k *Keeper) Enqueue(h *holder.Held) {
 	}
 }
 
-// Run works until ctx ends.
+// Run works until ctx ends. It can then be called again, and remembers nothing: another leader has come between.
 func (k *Keeper) Run(ctx context.Context) {
 	queue := workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[*holder.Held](20*time.Millisecond, 10*time.Second),
@@ -82,7 +82,9 @@ func (k *Keeper) Run(ctx context.Context) {
 			queue.Done(h)
 		})
 	}
+	k.queue.Store(nil)
 	running.Wait()
+	k.memos.Clear()
 }
 
 func (k *Keeper) work(ctx context.Context, queue workqueue.TypedRateLimitingInterface[*holder.Held], h *holder.Held) {
