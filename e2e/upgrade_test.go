@@ -5,6 +5,7 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"os/exec"
 	"strconv"
 	"strings"
 	"testing"
@@ -143,6 +144,8 @@ func testNamespaceDeletion(t *testing.T, c *cluster) {
 	for _, pod := range c.pods(t, system, selector) {
 		c.awaitGone(t, &pod)
 	}
+	// The API server answers discovery from its own copy for up to a minute more.
+	eventually(t, func(ct *assert.CollectT) { assert.Error(ct, exec.Command("kubectl", "api-resources").Run()) })
 	blocked := deleted()
 	run(t, "kubectl", "wait", "--for=condition="+string(corev1.NamespaceDeletionDiscoveryFailure), "namespace/"+blocked.Name, "--timeout=2m")
 	run(t, "kubectl", "delete", "apiservice", "v1.allocation.agones.dev")
