@@ -29,7 +29,7 @@ func (s *service) register(server grpc.ServiceRegistrar) {
 	description := allocation.AllocationService_ServiceDesc
 	description.Methods = []grpc.MethodDesc{{
 		MethodName: "Allocate",
-		Handler: func(_ any, ctx context.Context, receive func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // The order is grpc-go's.
+		Handler: func(_ any, ctx context.Context, receive func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 			raw := &emptypb.Empty{} // It keeps every field as it came.
 			if err := receive(raw); err != nil {
 				return nil, err
