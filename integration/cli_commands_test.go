@@ -128,6 +128,20 @@ func TestCLIRefusesToScaleAFleetThatAnAutoscalerSizes(t *testing.T) {
 	require.Contains(t, cliRun(env, "why", "game").ok(t), "1, set by autoscaler buffer")
 }
 
+func TestCLISaysThatItMayNotWatchInsteadOfWaitingForEver(t *testing.T) {
+	env := testenv.Simulated(t)
+	env.Create(testenv.Fleet("game", 0),
+		env.Object(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: getter},
+  rules: [{apiGroups: [agones.dev], resources: [fleets], verbs: [get]}]}`),
+		env.Object(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: getter},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: getter}, subjects: [{kind: User, name: getter}]}`))
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		result := cliRun(env, "rollout", "status", "game", "--as=getter")
+		require.Regexp(c, "cannot (list|watch) resource", result.stderr)
+		require.Equal(c, 1, result.code)
+	})
+}
+
 func TestCLIListsMoreThanOnePage(t *testing.T) {
 	env := testenv.Simulated(t)
 	const count = 501
@@ -145,7 +159,7 @@ func TestCLIExitCodesTellMistakesApart(t *testing.T) {
 	env := testenv.Simulated(t)
 	for line, code := range map[string]int{
 		"nonsense": 2, "get nonsense": 2, "get -o yaml": 2, "get servers -l a=(": 2, "get servers --state=Busy": 2, "rollout nonsense": 2,
-		"scale game": 2, "allocate": 2, "allocate -f missing.yaml": 2, "why pod/x": 2, "why Not_A_Name": 2, "why x --trace-url=x": 2,
+		"scale game": 2, "allocate": 2, "allocate --fleet=": 2, "allocate -f missing.yaml": 2, "why pod/x": 2, "why Not_A_Name": 2, "why x --trace-url=x": 2,
 		"why missing": 3, "get servers missing": 3, "scale missing --replicas=1": 3, "rollout status missing": 3,
 	} {
 		result := cliRun(env, strings.Fields(line)...)

@@ -119,12 +119,12 @@ func findServers(ctx context.Context, cluster client.Reader) (servers []object, 
 	return servers, matches, err
 }
 
-// findGamePods returns the Pods of GameServers that are not stopping yet. The label alone does not make a Pod one:
-// others may wear it to share a network policy or a budget.
+// findGamePods returns the Pods of GameServers. The label alone does not make a Pod one: others may wear it to share a
+// network policy or a budget. Those that are stopping count too, since a delete that was cut off may only have marked one.
 func findGamePods(ctx context.Context, cluster client.Reader) (games []object, err error) {
 	err = each(ctx, cluster, pods, func(pod object) {
 		owner := metav1.GetControllerOf(&pod)
-		if owner != nil && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind) == gameServers && pod.GetDeletionTimestamp() == nil {
+		if owner != nil && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind) == gameServers {
 			games = append(games, reference(pod))
 		}
 	}, client.MatchingLabels{names.RoleLabel: names.GameServerRole})
