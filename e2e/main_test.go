@@ -9,7 +9,9 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 var (
@@ -23,6 +25,11 @@ var (
 	matchCount   = flag.Int("matches", 0, "Allocated servers during the upgrade (default 100, or 10 with -test.short)")
 	idleCount    = flag.Int("idle", 0, "Ready servers during the upgrade (default 50, or 12 with -test.short)")
 )
+
+func TestMain(m *testing.M) {
+	ctrllog.SetLogger(logr.Discard())
+	m.Run()
+}
 
 // TestUmbrella is one life of an installation, from `helm install` to a purge. -test.run can pick any of the stages
 // between those, and -test.short leaves out the slow ones.
