@@ -30,17 +30,24 @@ subjects:
     namespace: {{ $root.Release.Namespace | quote }}
 {{- end }}
 
-{{/* What every service does across the cluster: publish its CA, verify callers' tokens, and report. */}}
+{{/* What every service does across the cluster: verify callers' tokens. A controller also publishes its CA, and reports. */}}
 {{- define "stadion.clusterRules" -}}
+- nonResourceURLs: [/openid/v1/jwks]
+  verbs: [get]
+{{- if include "stadion.isController" . }}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [{{ include "stadion.name" . }}]
-  verbs: [get, list, watch, update, patch]
-- nonResourceURLs: [/.well-known/openid-configuration, /openid/v1/jwks]
-  verbs: [get]
-- apiGroups: ["", events.k8s.io]
+  verbs: [get, list, watch, update]
+- apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+{{- end }}
+{{- end }}
+
+{{/* Not empty for a service that has a leader and webhooks. */}}
+{{- define "stadion.isController" -}}
+{{- if ne .Chart.Name "allocator" }}true{{ end -}}
 {{- end }}
 
 {{/*
@@ -55,18 +62,20 @@ Takes (list root callee...). RBAC cannot limit create by name.
 - apiGroups: [""]
   resources: [secrets]
   resourceNames: [{{ $name }}-tls]
-  verbs: [get, list, watch, update, patch]
+  verbs: [get, list, watch, update]
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [{{ $name }}-ca]
-  verbs: [get, list, watch, update, patch]
+  verbs: [get, list, watch, update]
+{{- if include "stadion.isController" (first .) }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [{{ $name }}]
-  verbs: [get, list, watch, update, patch]
+  verbs: [get, list, watch, update]
+{{- end }}
 {{- with rest . }}
 - apiGroups: [""]
   resources: [configmaps]
@@ -74,9 +83,9 @@ Takes (list root callee...). RBAC cannot limit create by name.
     {{- range . }}
     - stadion-{{ . }}-ca
     {{- end }}
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 {{- end }}
 {{- end }}

@@ -22,7 +22,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [get, list, watch, create, update]
+    verbs: [list, watch, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -32,4 +32,4 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [stadion-sidecar]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
