@@ -2,9 +2,16 @@
 package integration
 
 import (
+	"log"
 	"testing"
 
 	"stadion.dev/stadion/integration/testenv"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+func TestMain(m *testing.M) {
+	granted, err := grantedRights()
+	if err != nil {
+		log.Fatal(err)
+	}
+	testenv.Main(m, newRightsAuditor(granted), secretsAuditor{})
+}

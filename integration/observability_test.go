@@ -30,9 +30,9 @@ type observed struct {
 
 func TestObservability(t *testing.T) {
 	t.Parallel()
-	jaeger := testenv.StartJaeger(t)
+	jaeger, redis := testenv.StartJaeger(t), testenv.StartRedis(t)
 	env := testenv.Private(t, []string{"OTEL_EXPORTER_OTLP_PROTOCOL=grpc", "OTEL_EXPORTER_OTLP_ENDPOINT=" + jaeger.OTLPGRPC},
-		"--redis="+testenv.StartRedis(t).Address)
+		"--redis="+redis.Address, "--service-flag=allocator=--redis-password-secret="+redisSecret)
 	prometheus := env.StartPrometheus()
 	run := func(name string, test func(observed)) {
 		t.Run(name, func(t *testing.T) { test(observed{env.For(t), jaeger, prometheus}) })
@@ -41,6 +41,7 @@ func TestObservability(t *testing.T) {
 	run("a life's trace is whole though health is killed during it", observed.lifeAcrossAKill)
 	run("mass health failures do not look like matches ending", observed.massFailure)
 	run("every query of the dashboards and alerts finds its data", observed.queries)
+	run("no key or token reaches a trace, even when its call fails", func(o observed) { o.secrets(redis.Address) })
 }
 
 func traceIDOf(gs *agonesv1.GameServer) string { return telemetry.Life(gs.UID).TraceID().String() }
