@@ -29,7 +29,7 @@ import (
 
 // unseenRights are those that are needed though no run of these tests is sure to use them. A key is a pattern for
 // "account verb resource names".
-var unseenRights = map[string]string{
+var unseenRights = map[string]string{ //nolint:gosec // Names of rights, not secrets.
 	"* update *:finalizers *":                          "admission checks it for an owner reference, with no request of its own",
 	"* * endpointslices.* *":                           "only a real cluster has endpoints; here peers are given by address",
 	"stadion-fleet get gameserver*":                    "it settles a creation whose reply was lost",
