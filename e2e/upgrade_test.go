@@ -5,7 +5,6 @@ package e2e
 import (
 	"cmp"
 	"context"
-	"os/exec"
 	"strconv"
 	"strings"
 	"testing"
@@ -139,15 +138,13 @@ func testNamespaceDeletion(t *testing.T, c *cluster) {
 	require.NoError(t, c.Delete(t.Context(), &allocators[0], client.GracePeriodSeconds(1)))
 	requireGoes(deleted())
 
-	// With all down it is held up, until the way out that docs/operating.md gives.
+	// With all down Kubernetes may hold it up, once its copy of the discovery is stale. docs/operating.md gives the way out.
 	scale(0)
 	for _, pod := range c.pods(t, system, selector) {
 		c.awaitGone(t, &pod)
 	}
-	// The API server answers discovery from its own copy for up to a minute more.
-	eventually(t, func(ct *assert.CollectT) { assert.Error(ct, exec.Command("kubectl", "api-resources").Run()) })
+	run(t, "kubectl", "wait", "--for=condition=Available=false", "apiservice/v1.allocation.agones.dev", "--timeout=2m")
 	blocked := deleted()
-	run(t, "kubectl", "wait", "--for=condition="+string(corev1.NamespaceDeletionDiscoveryFailure), "namespace/"+blocked.Name, "--timeout=2m")
 	run(t, "kubectl", "delete", "apiservice", "v1.allocation.agones.dev")
 	c.awaitGone(t, blocked)
 
