@@ -46,7 +46,8 @@ define archive_rule
 $(DIST)/stadion-$(VERSION)-$(1).tar.gz: $(addprefix $(DIST)/programs/$(1)/,$(call programs_for,$(1)))
 	rm -rf $(DIST)/stage/$(1) && mkdir -p $(DIST)/stage/$(1)/stadion-$(VERSION)/bin
 	cp $$^ $(DIST)/stage/$(1)/stadion-$(VERSION)/bin
-	cp -R deploy/examples docs $(wildcard README.md LICENSE) $(DIST)/stage/$(1)/stadion-$(VERSION)
+	cp -R deploy/examples docs $(wildcard README.md SECURITY.md LICENSE) $(DIST)/stage/$(1)/stadion-$(VERSION)
+	rm $(DIST)/stage/$(1)/stadion-$(VERSION)/docs/*.go
 	tar -C $(DIST)/stage/$(1) -czf $$@ stadion-$(VERSION)
 	rm -rf $(DIST)/stage/$(1)
 endef
