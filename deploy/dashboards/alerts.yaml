@@ -44,7 +44,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $value | humanizePercentage }} of allocation requests end as {{ $labels.status }}."
-          description: stadion_allocator_failures_total has the reasons. UnAllocated means that no server matched.
+          description: stadion_allocator_failures_total has the reasons. UnAllocated means that no matching server was free.
   - name: stadion-services
     rules:
       - alert: StadionNoLeader
