@@ -179,7 +179,7 @@ func TestTheAddressComesBeforeThePodIP(t *testing.T) {
 	require.Equal(t, waiting.Spec.Ports[0].HostPort, waiting.Status.Ports[0].Port)
 	env.Await(running, func(c *assert.CollectT) {
 		require.NotEmpty(c, running.Status.Addresses)
-		require.Equal(c, agonesv1.NodePodIP, running.Status.Addresses[len(running.Status.Addresses)-1].Type)
+		require.EqualValues(c, names.PodIPAddress, running.Status.Addresses[len(running.Status.Addresses)-1].Type)
 	})
 }
 

@@ -23,6 +23,9 @@ const (
 // MaxListCapacity is the most values that a server's list can hold.
 const MaxListCapacity = 1000
 
+// PodIPAddress is the type of the Pod's own addresses in a server's status.
+const PodIPAddress = "PodIP"
+
 // IsStarting reports whether a server in this state is on its way to Ready.
 func IsStarting(state string) bool { return state != Ready && !IsInUse(state) && !IsOver(state) }
 

@@ -39,8 +39,8 @@ func (d *draft) place(pod *Pod) {
 		return
 	}
 	for _, ip := range pod.IPs {
-		if !slices.ContainsFunc(s.Addresses, func(a *healthv1.Address) bool { return a.Type == "PodIP" && a.Address == ip }) {
-			s.Addresses = append(slices.Clip(s.Addresses), &healthv1.Address{Type: "PodIP", Address: ip})
+		if !slices.ContainsFunc(s.Addresses, func(a *healthv1.Address) bool { return a.Type == names.PodIPAddress && a.Address == ip }) {
+			s.Addresses = append(slices.Clip(s.Addresses), &healthv1.Address{Type: names.PodIPAddress, Address: ip})
 			d.Changed = true
 		}
 	}

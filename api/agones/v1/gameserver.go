@@ -31,8 +31,6 @@ const (
 const (
 	// ProtocolTCPUDP asks for one port number that carries both protocols.
 	ProtocolTCPUDP corev1.Protocol = "TCPUDP"
-	// NodePodIP is the type of the Pod's own addresses in a server's status.
-	NodePodIP corev1.NodeAddressType = "PodIP"
 	// DefaultPortRange names the range of ports that name none.
 	DefaultPortRange = "default"
 )
