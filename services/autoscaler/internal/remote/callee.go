@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
+	"stadion.dev/stadion/internal/lanes"
 	"stadion.dev/stadion/services/autoscaler/internal/sandbox"
 )
 
@@ -45,44 +46,57 @@ type module struct {
 	spec      *autoscalingv1.WasmPolicy
 	source    endpoint
 	plugin    *sandbox.Plugin
+	// hasSlot is set while it is one of moduleSlots.
+	hasSlot bool
 	// heldMiB is its part of moduleMemory.
 	heldMiB int
 }
 
 func (m *module) call(ctx context.Context, input []byte) (output []byte, err error) {
-	busyModules.Do(m.namespace, func() {
-		if output, err = m.run(ctx, input); err != nil {
-			m.close() // Before its turn ends, since nothing else accounts for what it has grown to.
-		}
-	})
-	return output, err
-}
-
-func (m *module) run(ctx context.Context, input []byte) ([]byte, error) {
 	if m.plugin == nil {
 		if err := m.load(ctx); err != nil {
 			return nil, err
 		}
 	}
-	output, err := m.plugin.Call(ctx, cmp.Or(m.spec.Function, "scale"), input)
-	if err != nil {
-		return nil, err
-	}
-	resident := m.plugin.ResidentMiB()
-	if err := moduleMemory.take(m.namespace, resident-m.heldMiB); err != nil {
-		return nil, err
-	}
-	m.heldMiB = resident
-	return output, nil
+	err = m.inTurn(moduleCalls, func() (err error) {
+		output, err = m.plugin.Call(ctx, cmp.Or(m.spec.Function, "scale"), input)
+		return err
+	})
+	return output, err
 }
 
+// inTurn does work in which the module's process can grow. Before the turn ends, the process is either accounted for
+// or ended.
+func (m *module) inTurn(turns *lanes.Lanes, work func() error) (err error) {
+	turns.Do(m.namespace, func() {
+		if err = work(); err == nil {
+			err = m.account()
+		}
+		if err != nil {
+			m.close()
+		}
+	})
+	return err
+}
+
+func (m *module) account() error {
+	resident := m.plugin.ResidentMiB()
+	if err := moduleMemory.take(m.namespace, resident-m.heldMiB); err != nil {
+		return err
+	}
+	m.heldMiB = resident
+	return nil
+}
+
+// load fetches in no lane, so that a server that hangs holds up no other module.
 func (m *module) load(ctx context.Context) (err error) {
 	if err := moduleSlots.take(m.namespace, 1); err != nil {
 		return err
 	}
+	m.hasSlot = true
 	defer func() {
 		if err != nil {
-			moduleSlots.give(m.namespace, 1)
+			m.close()
 		}
 	}()
 	code, err := m.source.fetch(ctx, http.MethodGet, nil, sandbox.MaxModuleBytes)
@@ -92,15 +106,20 @@ func (m *module) load(ctx context.Context) (err error) {
 	if sum := sha256.Sum256(code); m.spec.Hash != "" && !strings.EqualFold(m.spec.Hash, hex.EncodeToString(sum[:])) {
 		return errors.New("the module's SHA-256 is not the policy's hash")
 	}
-	m.plugin, err = sandbox.Load(ctx, code, m.spec.Config)
-	return err
+	return m.inTurn(moduleCompiles, func() (err error) {
+		m.plugin, err = sandbox.Load(ctx, code, m.spec.Config)
+		return err
+	})
 }
 
 func (m *module) close() {
 	if m.plugin != nil {
 		m.plugin.Close()
-		moduleSlots.give(m.namespace, 1)
 		moduleMemory.give(m.namespace, m.heldMiB)
 		m.plugin, m.heldMiB = nil, 0
+	}
+	if m.hasSlot {
+		moduleSlots.give(m.namespace, 1)
+		m.hasSlot = false
 	}
 }

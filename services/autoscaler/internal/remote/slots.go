@@ -10,19 +10,21 @@ import (
 // What all autoscalers share. The lanes are by namespace, and a call waits for its turn.
 const (
 	webhookCallsOfOne, webhookCallsOfAll = 32, 128
-	// A module can grow only while it is being loaded or called. So all of them take at most maxModuleMiB, and what
-	// these few can add before they reach the limit of a process.
-	busyModulesOfOne, busyModulesOfAll = 2, 4
+	// A module can grow only while it is being compiled or called. So all of them take at most maxModuleMiB, and what
+	// these few can add before they reach the limit of a process. Compiling is slow, so it has lanes of its own.
+	moduleCallsOfOne, moduleCallsOfAll       = 2, 4
+	moduleCompilesOfOne, moduleCompilesOfAll = 1, 2
 
 	maxModules   = 32
 	maxModuleMiB = 1024
 )
 
 var (
-	webhookCalls = lanes.New(webhookCallsOfOne, webhookCallsOfAll)
-	busyModules  = lanes.New(busyModulesOfOne, busyModulesOfAll)
-	moduleSlots  = newSlots(maxModules, "Wasm modules")
-	moduleMemory = newSlots(maxModuleMiB, "MiB for Wasm modules")
+	webhookCalls   = lanes.New(webhookCallsOfOne, webhookCallsOfAll)
+	moduleCalls    = lanes.New(moduleCallsOfOne, moduleCallsOfAll)
+	moduleCompiles = lanes.New(moduleCompilesOfOne, moduleCompilesOfAll)
+	moduleSlots    = newSlots(maxModules, "Wasm modules")
+	moduleMemory   = newSlots(maxModuleMiB, "MiB for Wasm modules")
 )
 
 // slots shares out what is held for long. A namespace gets at most half of what the others have left.

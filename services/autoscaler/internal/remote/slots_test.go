@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -15,7 +16,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
 	"stadion.dev/stadion/internal/lanes"
 	"stadion.dev/stadion/services/autoscaler/internal/sandbox"
 )
@@ -85,51 +85,94 @@ func TestAModuleThatPassesItsNamespacesMemoryIsEndedAndNoOther(t *testing.T) {
 }
 
 func TestCallsThatHangTakeTheirNamespacesTurnsAndThenTimeOut(t *testing.T) {
-	for _, test := range []struct {
-		spec     *autoscalingv1.SizingPolicy
-		lanes    **lanes.Lanes
-		one, all int
-	}{
-		{webhookAt("http://hook.example"), &webhookCalls, webhookCallsOfOne, webhookCallsOfAll},
-		{moduleAt("http://hook.example", ""), &busyModules, busyModulesOfOne, busyModulesOfAll},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			// Only a wait on a channel that was made in here lets the clock move.
-			shared := *test.lanes
-			*test.lanes = lanes.New(test.one, test.all)
-			defer func() { *test.lanes = shared }()
+	synctest.Test(t, func(t *testing.T) {
+		// Only a wait on a channel that was made in here lets the clock move.
+		shared := webhookCalls
+		webhookCalls = lanes.New(webhookCallsOfOne, webhookCallsOfAll)
+		defer func() { webhookCalls = shared }()
 
-			var dials, ended atomic.Int32
-			silent := recording(nil, "127.0.0.1")
-			silent.Dial = func(context.Context, string, string) (net.Conn, error) {
-				dials.Add(1)
-				conn, _ := net.Pipe()
-				return conn, nil
+		var dials, ended atomic.Int32
+		silent := recording(nil, "127.0.0.1")
+		silent.Dial = func(context.Context, string, string) (net.Conn, error) {
+			dials.Add(1)
+			conn, _ := net.Pipe()
+			return conn, nil
+		}
+		calls := 0
+		call := func(namespace string, n int) {
+			for range n {
+				calls++
+				go func() {
+					assert.ErrorContains(t, ask(t.Context(), newCallee(namespace, webhookAt("http://hook.example"), silent), question).Err, "no answer within 15s")
+					ended.Add(1)
+				}()
 			}
-			calls := 0
-			call := func(namespace string, n int) {
-				for range n {
-					calls++
-					go func() {
-						assert.ErrorContains(t, ask(t.Context(), newCallee(namespace, test.spec, silent), question).Err, "no answer within 15s")
-						ended.Add(1)
-					}()
-				}
-				synctest.Wait()
-			}
-			call("stuck", test.one+1)
-			assert.EqualValues(t, test.one, dials.Load())
-			call("other", 1)
-			assert.EqualValues(t, test.one+1, dials.Load())
-			for _, namespace := range []string{"a", "b", "c"} {
-				call(namespace, test.one)
-			}
-			assert.EqualValues(t, test.all, dials.Load())
+			synctest.Wait()
+		}
+		call("stuck", webhookCallsOfOne+1)
+		assert.EqualValues(t, webhookCallsOfOne, dials.Load())
+		call("other", 1)
+		assert.EqualValues(t, webhookCallsOfOne+1, dials.Load())
+		for _, namespace := range []string{"a", "b", "c"} {
+			call(namespace, webhookCallsOfOne)
+		}
+		assert.EqualValues(t, webhookCallsOfAll, dials.Load())
 
-			time.Sleep(requestTimeout - 1)
-			assert.Zero(t, ended.Load())
-			time.Sleep(4 * requestTimeout)
-			assert.EqualValues(t, calls, ended.Load())
-		})
+		time.Sleep(requestTimeout - 1)
+		assert.Zero(t, ended.Load())
+		time.Sleep(4 * requestTimeout)
+		assert.EqualValues(t, calls, ended.Load())
+	})
+}
+
+func TestDownloadsThatHangHoldOnlyTheirSlotsAndThenTimeOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var dials atomic.Int32
+		silent := recording(nil, "127.0.0.1")
+		silent.Dial = func(context.Context, string, string) (net.Conn, error) {
+			dials.Add(1)
+			conn, _ := net.Pipe()
+			return conn, nil
+		}
+		var calls sync.WaitGroup
+		for range maxModules / 2 {
+			calls.Go(func() {
+				_, err := newCallee("stuck", moduleAt("http://hook.example", ""), silent).call(t.Context(), nil)
+				assert.ErrorContains(t, err, "no answer within 15s")
+			})
+		}
+		synctest.Wait()
+		assert.EqualValues(t, maxModules/2, dials.Load())
+		calls.Wait()
+		assert.Empty(t, moduleSlots.held)
+	})
+}
+
+func TestALoadedModuleAnswersWhileOthersWaitToLoad(t *testing.T) {
+	good := moduleAt(serve(t, answer(emptyModule)), "")
+	loaded := newCallee("games", good, loopback)
+	defer loaded.close()
+	_, err := loaded.call(t.Context(), nil)
+	require.NoError(t, err)
+
+	var stuck, running sync.WaitGroup
+	release := make(chan struct{})
+	defer running.Wait()
+	defer close(release)
+	hang := func() {
+		stuck.Done()
+		<-release
 	}
+	hanging := moduleAt(serve(t, func(http.ResponseWriter, *http.Request) { hang() }), strings.Repeat("0", 64))
+	stuck.Add(moduleCallsOfAll + moduleCompilesOfAll)
+	for range moduleCallsOfAll {
+		running.Go(func() { assert.ErrorContains(t, askOnce(t, hanging).Err, "SHA-256") })
+	}
+	for _, namespace := range [moduleCompilesOfAll]string{"games", "other"} {
+		running.Go(func() { moduleCompiles.Do(namespace, hang) })
+	}
+	stuck.Wait()
+
+	_, err = loaded.call(t.Context(), nil)
+	assert.NoError(t, err)
 }
