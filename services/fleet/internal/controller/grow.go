@@ -74,7 +74,7 @@ func (c *Controller) createServers(ctx context.Context, g roster.Growth, origin 
 func (c *Controller) createServer(ctx context.Context, server *agonesv1.GameServer, why string) error {
 	began, ref := time.Now(), roster.RefOf(server)
 	if unsent := context.Cause(ctx); unsent != nil {
-		c.with(func(r *roster.Roster, now time.Time) { r.CreationRefused(ref.NamespacedName, unsent.Error(), now) })
+		c.with(func(r *roster.Roster, now time.Time) { r.NeverCreated(ref.NamespacedName, now) })
 		return unsent
 	}
 	// A request that is under way is seen through, so that the next leader's listing has it.
@@ -88,6 +88,8 @@ func (c *Controller) createServer(ctx context.Context, server *agonesv1.GameServ
 			r.Created(ref, now)
 		case isRefusal(err):
 			r.CreationRefused(ref.NamespacedName, err.Error(), now)
+		case errors.Is(err, context.DeadlineExceeded):
+			r.CreationInDoubt(ref.NamespacedName, errCreationHung.Error(), now)
 		default:
 			r.CreationInDoubt(ref.NamespacedName, err.Error(), now)
 		}

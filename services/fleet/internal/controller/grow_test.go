@@ -58,8 +58,17 @@ func TestCreationsThatHangHoldOnlyTheirShareOfSlotsAndStallTheirSet(t *testing.T
 		assert.EqualValues(t, parallelCalls, grow("alone", 1))
 		running.Wait()
 		assert.EqualValues(t, parallelCalls, transport.requests.Swap(0), "the rest of the batch is not sent")
-		stalled := meta.FindStatusCondition(c.roster.Report("alone0", time.Now()).Sets[0].Status.Conditions, agonesv1.ConditionStalled)
-		assert.Contains(t, stalled.Message, "admission webhook")
+		stalled := func() *metav1.Condition {
+			return meta.FindStatusCondition(c.roster.Report("alone0", time.Now()).Sets[0].Status.Conditions, agonesv1.ConditionStalled)
+		}
+		assert.Equal(t, metav1.ConditionFalse, stalled().Status, "what was not sent has not failed")
+		assert.EqualValues(t, parallelCalls, c.roster.Report("alone0", time.Now()).Sets[0].Status.Replicas, "and is not booked")
+
+		time.Sleep(time.Minute)
+		for _, missing := range c.roster.Grow("alone0", time.Now()).FindServers {
+			c.roster.NeverCreated(missing.NamespacedName, time.Now())
+		}
+		assert.Contains(t, stalled().Message, "admission webhook")
 
 		for i, namespace := range []string{"a", "b", "c", "d", "e"} {
 			assert.EqualValues(t, min((i+1)*creationsOfOne, creationsOfAll), grow(namespace, 3))

@@ -26,7 +26,7 @@ type Growth struct {
 	Why string
 	// Rollout is set if the Fleet's template lacks a set or a revision.
 	Rollout *Rollout
-	// Create is booked already. Report each outcome to Created, CreationRefused or CreationInDoubt.
+	// Create is booked already. Report each outcome to Created, CreationRefused, CreationInDoubt or NeverCreated.
 	Create []Creation
 	// FindServers and FindSets are ours, and overdue on the watch. Look them up, and forget those that don't exist.
 	FindServers, FindSets []Ref
@@ -135,7 +135,8 @@ func (r *Roster) CreationInDoubt(name types.NamespacedName, message string, now 
 	}
 }
 
-// NeverCreated records that a booked server was looked up, and does not exist.
+// NeverCreated records that a booked server was not sent, or was looked up and does not exist. That is a failure
+// of its set only if its creation was in doubt.
 func (r *Roster) NeverCreated(name types.NamespacedName, now time.Time) {
 	if s := r.servers[name]; s != nil && s.doubt != "" {
 		r.CreationRefused(name, s.doubt, now)
