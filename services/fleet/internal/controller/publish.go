@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -56,7 +57,11 @@ func (c *Controller) publish(ctx context.Context, uid types.UID) (roster.Alarm, 
 
 func isStale(report roster.Report) bool {
 	return (report.Fleet != nil && !same(report.Fleet.Status, report.Status)) ||
-		slices.ContainsFunc(report.Sets, func(s roster.SetReport) bool { return !same(s.Set.Status, s.Status) || !same(s.Set.Spec, s.Spec) })
+		slices.ContainsFunc(report.Sets, func(s roster.SetReport) bool { return !same(s.Set.Status, s.Status) || needsPatch(s) })
+}
+
+func needsPatch(s roster.SetReport) bool {
+	return !same(s.Set.Spec, s.Spec) || !maps.Equal(s.Set.Annotations, s.Annotations)
 }
 
 func same[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
@@ -101,9 +106,9 @@ func (c *Controller) mirror(ctx context.Context, uid types.UID) error {
 
 func (c *Controller) publishSet(ctx context.Context, fleet *agonesv1.Fleet, report roster.SetReport) error {
 	set := report.Set
-	if !same(set.Spec, report.Spec) {
+	if needsPatch(report) {
 		changed := *set
-		changed.Spec = report.Spec
+		changed.Spec, changed.Annotations = report.Spec, report.Annotations
 		set = changed.DeepCopy()
 		if err := c.patchSet(ctx, report.Set, set); err != nil {
 			return err

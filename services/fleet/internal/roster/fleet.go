@@ -41,7 +41,7 @@ type fleet struct {
 	setFault string
 	// retryRollout is when a rollout that could not be begun is tried again.
 	retryRollout time.Time
-	// giveWayAt is when the last old Ready server makes room for the current set, or did.
+	// giveWayAt is when the last old Ready server is due to make room for the current set.
 	giveWayAt time.Time
 	// lastRevision is the highest revision number that any of its sets has had.
 	lastRevision int64

@@ -23,9 +23,10 @@ type SetReport struct {
 	// Set is as last seen.
 	Set *agonesv1.GameServerSet
 	// Current is set if it has the Fleet's template.
-	Current bool
-	Spec    agonesv1.GameServerSetSpec
-	Status  agonesv1.GameServerSetStatus
+	Current     bool
+	Annotations map[string]string
+	Spec        agonesv1.GameServerSetSpec
+	Status      agonesv1.GameServerSetStatus
 }
 
 // Report sums up a Fleet. It is empty for one that is gone.
@@ -40,12 +41,13 @@ func (r *Roster) Report(uid types.UID, now time.Time) (report Report) {
 		if s.doomed {
 			continue
 		}
-		set := SetReport{Set: s.object, Current: s == f.current, Spec: s.object.Spec, Status: s.status()}
+		set := SetReport{Set: s.object, Current: s == f.current, Annotations: s.object.Annotations, Spec: s.object.Spec, Status: s.status()}
 		if f.object == nil {
 			set.Status.Conditions = f.conditions(s.object.Status.Conditions, s.object.Generation, &report.Alarm, now)
 		} else if size, live := sizes[s]; live && f.current != nil && f.spec.fault == "" && !f.spec.deleting {
 			set.Spec.Replicas, set.Spec.AllocationOverflow = int32(size), f.object.Spec.AllocationOverflow
 			set.Spec.Scheduling, set.Spec.Priorities = f.spec.scheduling, f.spec.priorities
+			set.Annotations = f.annotations(s, &report.Alarm, now)
 		}
 		report.Sets = append(report.Sets, set)
 

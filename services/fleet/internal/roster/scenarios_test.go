@@ -161,6 +161,68 @@ func TestARolloutWithRoomForOneServerSpendsItOnceAtTheDeadline(t *testing.T) {
 	}
 }
 
+// startOnlyV1 is the fate of servers in a cluster that has room for no other build.
+func (w *world) startOnlyV1(s *roster.Facts) {
+	if of("v1")(s) {
+		w.start(s)
+	} else if s.Cause == "" {
+		w.enter(s, names.Starting, names.CauseUnschedulable)
+	}
+}
+
+func (w *world) changeLeader() {
+	w.restart()
+	w.changed = true
+}
+
+func TestGivingWayOutlastsAChangeOfLeader(t *testing.T) {
+	for _, after := range []time.Duration{0, 30 * time.Second, time.Minute, 2 * time.Minute} {
+		t.Run(after.String(), func(t *testing.T) {
+			w := settled(t, 1)
+			w.edit(build("fits-nowhere"))
+			w.run(5*time.Minute+time.Second+after, w.startOnlyV1)
+			require.Len(t, w.retired, 1)
+
+			w.changeLeader()
+			w.run(70*time.Second, w.startOnlyV1)
+			require.Equal(t, 1, w.count(in(names.Ready), of("v1")))
+			w.run(20*time.Minute, w.startOnlyV1)
+			assert.Len(t, w.retired, 1)
+
+			// A match keeps the set of the rollout that is undone.
+			w.write(w.list(of("fits-nowhere"))[0], func(s *roster.Facts) { s.State, s.Cause = names.Allocated, "" })
+			w.edit(build("v1"), replicas(2))
+			w.work()
+			require.Len(t, w.sets, 2)
+			for _, set := range w.sets {
+				assert.NotContains(t, set.Annotations, "stadion.dev/gave-way", "the next rollout may ask again")
+			}
+		})
+	}
+}
+
+func TestNoServerGivesWayUntilThatIsStored(t *testing.T) {
+	w := settled(t, 1)
+	w.edit(build("fits-nowhere"))
+	w.setsReadOnly = true
+	w.run(10*time.Minute, w.startOnlyV1)
+	require.Empty(t, w.retired)
+
+	w.setsReadOnly, w.changed = false, true
+	w.work()
+	assert.Len(t, w.retired, 1)
+}
+
+func TestAnEmptyStandInOutlastsAChangeOfLeader(t *testing.T) {
+	w := settled(t, 1)
+	w.edit(build("fits-nowhere"))
+	w.work()
+	w.remove(w.list(of("v1"))[0])
+	w.changeLeader()
+	w.run(time.Minute, w.startOnlyV1)
+	assert.Equal(t, 1, w.count(in(names.Ready), of("v1")))
+}
+
 func TestCreationPausesAtFiveThousandServersThatAreNotReady(t *testing.T) {
 	w := newWorld(t, 5001)
 	w.work()

@@ -81,6 +81,7 @@ func (r *Roster) takeSet(s *set, object *agonesv1.GameServerSet, now time.Time) 
 		s.hash, s.prototype = object.Spec.Template.Hash(), FactsOf(object.NewGameServer())
 	}
 	s.object = object
+	s.proven = s.proven || s.isStoredAsProven()
 
 	owner := controllerOf(object, "Fleet")
 	standalone := owner == ""

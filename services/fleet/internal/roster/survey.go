@@ -6,15 +6,14 @@ import (
 	"stadion.dev/stadion/services/fleet/internal/plan"
 )
 
-// giveWayTime covers an old Pod's grace period, and then the next try of the scheduler or of a set that backs off.
-const giveWayTime = time.Minute
-
 // survey is a Fleet's sets sorted into the pools of a plan.
 type survey struct {
 	plan.Fleet
 	old []*set
 	// standIn is the newest old set that is known to work.
 	standIn *set
+	// giveWayDue says that the time to give way has come, and is yet to be recorded.
+	giveWayDue bool
 }
 
 func (f *fleet) survey(alarm *Alarm, now time.Time) survey {
@@ -51,26 +50,11 @@ func (f *fleet) survey(alarm *Alarm, now time.Time) survey {
 		v.Current, v.Draining = s.pool(), v.Draining.Plus(s.displaced())
 		v.Standing = s.standing(alarm, now)
 		v.Cramped = len(s.unschedulable) > 0 || s.isOverQuota()
-		v.GiveWay = f.givesWay(v.Fleet, alarm, now)
+		v.GiveWay, v.giveWayDue = f.givesWay(v, alarm, now)
 	case f.setFault != "":
 		v.Standing = plan.Doubted
 	}
 	return v
-}
-
-// givesWay ends a rollout that has no room for a second server: at the progress deadline the only idle one goes. The
-// new template may fit nowhere, so the old revision soon stands in again, and is not asked a second time.
-func (f *fleet) givesWay(v plan.Fleet, alarm *Alarm, now time.Time) bool {
-	switch {
-	case !f.giveWayAt.IsZero() && !f.giveWayAt.After(now):
-		return !alarm.passed(f.giveWayAt.Add(giveWayTime), now)
-	case !v.Cramped || v.Old.Ready == 0 || v.MaxSize-v.InUse != 1:
-		f.giveWayAt = time.Time{}
-		return false
-	case f.giveWayAt.IsZero():
-		f.giveWayAt = now.Add(f.spec.deadline)
-	}
-	return alarm.passed(f.giveWayAt, now)
 }
 
 // mayAct is false while we cannot be sure what the Fleet's size or template is.

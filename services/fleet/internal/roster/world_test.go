@@ -45,6 +45,8 @@ type world struct {
 	retiring []roster.Retirement
 	created  int
 	retired  []roster.Retirement
+	// setsReadOnly fails each write of a report.
+	setsReadOnly bool
 }
 
 const (
@@ -345,6 +347,22 @@ func (w *world) work() {
 		w.changed, w.alarm = false, time.Time{}
 		w.grow()
 		w.shrink()
+		w.publish()
+	}
+}
+
+// publish stores the sets' annotations, which are the part of a report that a plan depends on.
+func (w *world) publish() {
+	report := w.roster.Report(fleetUID, w.now)
+	w.setAlarm(report.Alarm)
+	for _, wanted := range report.Sets {
+		if w.setsReadOnly || w.sets[wanted.Set.UID] == nil || maps.Equal(wanted.Set.Annotations, wanted.Annotations) {
+			continue
+		}
+		set := wanted.Set.DeepCopy()
+		set.ResourceVersion, set.Annotations, w.sets[set.UID] = w.next(), wanted.Annotations, set
+		w.queue(setWatch, func() { w.roster.SeeSet(set, w.now) })
+		w.roster.WroteSet(set, w.now)
 	}
 }
 
