@@ -9,7 +9,7 @@ JAEGER_MODULE := integration/jaeger
 CONDA_prometheus := prometheus=2.34.0
 
 .PHONY: observers
-test-integration: observers
+test-needs: observers
 observers: .tools/jaeger ## Install the Jaeger and the Prometheus that the tests use
 	@command -v prometheus >/dev/null || \
 		$(if $(CONDA),$(MAKE) -s .tools/prometheus/pins,$(SUDO) sh -c 'apt-get update && apt-get install -y --no-install-recommends prometheus')

@@ -16,7 +16,11 @@ CONDA_redis := redis-server
 redis:
 	@command -v redis-server >/dev/null || $(if $(CONDA),$(MAKE) -s .tools/redis/pins,$(SUDO) sh -c 'apt-get update && apt-get install -y redis-server')
 
-test-integration: build examples redis chromium sdk-clients ## Run the tests against real etcd, kube-apiserver and Redis
+# What the integration tests need besides the programs. Other files add to it.
+.PHONY: test-needs
+test-needs: examples redis chromium sdk-clients
+
+test-integration: build test-needs ## Run the tests against real etcd, kube-apiserver and Redis
 	go test -count=1 -timeout=30m $(TEST_FLAGS) -p 1 ./integration ./integration/chaos
 
 test-long: export STADION_LONG := 1
@@ -38,8 +42,8 @@ check-gen: ## Fail if a generated file is out of date
 FUZZ_TIME ?= 10s
 .PHONY: fuzz
 fuzz: ## Run each fuzz test for FUZZ_TIME; `make test` runs only their seeds
-	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ name; do \
-		echo "$$name"; go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) || exit; done
+	@git grep -o '^func Fuzz[A-Za-z0-9]*' -- "*_test.go" | while IFS=': ' read -r file _ name; do \
+		echo "$$name"; go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) || exit; done
 
 # A race in a service or a sidecar need not fail any test, so every process writes its reports to a file.
 RACE := $(CURDIR)/bin/race
@@ -50,6 +54,6 @@ race-build: bin/stadion-control-plane
 	go build -race -o $(RACE) ./services/... ./cmd/... ./deploy/dev
 	cd $(RACE) && mv dev stadion-dev && for service in $(SERVICES); do mv $$service stadion-$$service; done
 
-test-race: race-build examples redis chromium sdk-clients ## Run the integration tests with every program under the race detector
+test-race: race-build test-needs ## Run the integration tests with every program under the race detector
 	STADION_BIN=$(RACE) GORACE=log_path=$(RACE)/reports/race go test -race -count=1 -timeout=60m $(TEST_FLAGS) -p 1 ./integration ./integration/chaos; \
 		status=$$?; ! grep -r '' $(RACE)/reports && exit $$status
