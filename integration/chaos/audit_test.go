@@ -16,9 +16,9 @@ import (
 )
 
 // audit compares what is stored with what everyone was told, once every game's calls have arrived.
-func (p *players) audit(env *testenv.Env, faults []fault) {
+func (p *players) audit(env *testenv.Env) {
 	// The one limit of request keys: without Redis, two attempts that race on two replicas can take two servers.
-	mayHaveTwo := func(key, server string) bool { return touchesRedis(faults) && p.unsure[key] && p.served[key] != server }
+	mayHaveTwo := func(key, server string) bool { return p.redisFails && p.unsure[key] && p.served[key] != server }
 
 	testenv.Eventually(env.T, func(c *assert.CollectT) {
 		var servers agonesv1.GameServerList

@@ -54,8 +54,9 @@ func (r *rig) run(env *testenv.Env, seed uint64) {
 	faults := r.plan(random, faultsPerRun)
 	duel, lobby := createFleets(env)
 	p := &players{
-		history: &history{began: time.Now()}, rig: r, namespace: env.Namespace, served: map[string]string{}, unsure: map[string]bool{},
-		acknowledged: map[string][]string{}, inDoubt: map[string][]string{},
+		history: &history{began: time.Now()}, rig: r, namespace: env.Namespace,
+		redisFails: slices.ContainsFunc(faults, func(f fault) bool { return strings.HasSuffix(f.target, "redis") }),
+		served:     map[string]string{}, unsure: map[string]bool{}, acknowledged: map[string][]string{}, inDoubt: map[string][]string{},
 	}
 
 	playing, stop := context.WithCancel(env.T.Context())
@@ -78,7 +79,7 @@ func (r *rig) run(env *testenv.Env, seed uint64) {
 	env.T.Logf("%d allocations, %d with an unknown outcome at first, under: %v", len(p.served), len(p.unsure), faults)
 	require.Empty(env.T, p.check())
 	require.NotEmpty(env.T, p.served)
-	p.audit(env, faults)
+	p.audit(env)
 	awaitRest(env, duel, lobby)
 	r.requireNothingLeft(env, duel, lobby)
 }
@@ -142,9 +143,4 @@ func patch(env *testenv.Env, object client.Object, merge string) {
 
 func pickKey[V any](random *rand.Rand, from map[string]V) string {
 	return slices.Sorted(maps.Keys(from))[random.IntN(len(from))]
-}
-
-// touchesRedis reports whether the faults may have kept an allocator from the record of request keys.
-func touchesRedis(faults []fault) bool {
-	return slices.ContainsFunc(faults, func(f fault) bool { return strings.HasSuffix(f.target, "redis") })
 }

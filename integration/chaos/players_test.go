@@ -32,6 +32,8 @@ type players struct {
 	*history
 	rig       *rig
 	namespace string
+	// redisFails says that the run's faults may keep an allocator from the record of request keys.
+	redisFails bool
 
 	lock sync.Mutex
 	// served is the server that each key was given.
@@ -62,8 +64,9 @@ func (p *players) allocate(random *rand.Rand, key string, request *allocation.Al
 		case codes.Unavailable, codes.DeadlineExceeded:
 			p.note(func() { p.unsure[key] = true })
 		case codes.FailedPrecondition:
-			// The server that a lost attempt went to has since been retired, so the key is spent.
-			if p.isUnsure(key) && strings.Contains(err.Error(), "no longer exists") {
+			// The key is spent if its server has gone, and word that it was never given was lost: with the attempt's
+			// reply, or on its way to Redis.
+			if (p.isUnsure(key) || p.redisFails) && strings.Contains(err.Error(), "no longer exists") {
 				return nil
 			}
 			fallthrough
