@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"stadion.dev/stadion/api/names"
@@ -22,7 +23,7 @@ var soak = flag.Duration("soak", 0, "how long to churn Fleets and matches, looki
 // usage is what one replica holds when it has nothing to do.
 type usage struct{ heapMiB, goroutines, series float64 }
 
-func usageOf(t *testing.T, replica devenv.Replica) usage {
+func usageOf(t *testing.T, replica devenv.Replica, round int) usage {
 	// The heap profile collects garbage first.
 	testenv.Fetch(t, "http://"+replica.Metrics+"/debug/pprof/heap?gc=1")
 	page := testenv.Fetch(t, "http://"+replica.Metrics+"/metrics")
@@ -31,7 +32,10 @@ func usageOf(t *testing.T, replica devenv.Replica) usage {
 		require.NoError(t, err)
 		return value
 	}
-	return usage{gauge("go_memstats_heap_alloc_bytes") / (1 << 20), gauge("go_goroutines"), float64(strings.Count(page, "\n") - strings.Count(page, "\n#"))}
+	// A deleted Fleet's series stay for half a minute, which is one round or two. Any earlier Fleet's are counted.
+	recent := regexp.MustCompile(fmt.Sprintf(`"fleet-(%d|%d|%d)"`, round, round-1, round-2))
+	series := slices.DeleteFunc(strings.Split(page, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") || recent.MatchString(line) })
+	return usage{gauge("go_memstats_heap_alloc_bytes") / (1 << 20), gauge("go_goroutines"), float64(len(series))}
 }
 
 // Each round has a namespace and a Fleet of its own, so that whatever is kept by name shows.
@@ -51,16 +55,16 @@ func TestNothingGrowsUnderChurn(t *testing.T) {
 	for round, end := 0, time.Now().Add(*soak); time.Now().Before(end) && !t.Failed(); round++ {
 		t.Run(fmt.Sprint("round ", round), func(t *testing.T) { matches += churn(cluster.For(t), fmt.Sprint("fleet-", round)) })
 		for _, replica := range replicas {
-			samples[replica.Name] = append(samples[replica.Name], usageOf(t, replica))
+			samples[replica.Name] = append(samples[replica.Name], usageOf(t, replica, round))
 		}
 	}
 	for _, replica := range replicas {
 		all := samples[replica.Name]
 		early, late := least(all[len(all)/4:len(all)/2]), least(all[len(all)*3/4:])
 		t.Logf("%s, over %d matches: from %+.4v to %+.4v", replica.Name, matches, early, late)
-		require.LessOrEqual(t, late.heapMiB, early.heapMiB*1.1+1, replica.Name)
-		require.LessOrEqual(t, late.goroutines, early.goroutines+5, replica.Name)
-		require.LessOrEqual(t, late.series, early.series*1.05, replica.Name)
+		assert.LessOrEqual(t, late.heapMiB, early.heapMiB*1.1+1, replica.Name)
+		assert.LessOrEqual(t, late.goroutines, early.goroutines+5, replica.Name)
+		assert.LessOrEqual(t, late.series, early.series*1.05, replica.Name)
 	}
 }
 
