@@ -20,10 +20,16 @@ import (
 
 var soak = flag.Duration("soak", 0, "how long to churn Fleets and matches, looking for leaks")
 
+// seriesLifetime is longer than any service keeps a deleted Fleet's series. How many younger Fleets there are depends
+// on the machine's speed, so their series are not counted.
+const seriesLifetime = 12 * time.Minute
+
+var fleetName = regexp.MustCompile(`fleet-\d+`)
+
 // usage is what one replica holds when it has nothing to do.
 type usage struct{ heapMiB, goroutines, series float64 }
 
-func usageOf(t *testing.T, replica devenv.Replica, round int) usage {
+func usageOf(t *testing.T, replica devenv.Replica, began map[string]time.Time) usage {
 	// The heap profile collects garbage first.
 	testenv.Fetch(t, "http://"+replica.Metrics+"/debug/pprof/heap?gc=1")
 	page := testenv.Fetch(t, "http://"+replica.Metrics+"/metrics")
@@ -32,9 +38,9 @@ func usageOf(t *testing.T, replica devenv.Replica, round int) usage {
 		require.NoError(t, err)
 		return value
 	}
-	// A deleted Fleet's series stay for half a minute, which is one round or two. Any earlier Fleet's are counted.
-	recent := regexp.MustCompile(fmt.Sprintf(`"fleet-(%d|%d|%d)"`, round, round-1, round-2))
-	series := slices.DeleteFunc(strings.Split(page, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") || recent.MatchString(line) })
+	series := slices.DeleteFunc(strings.Split(page, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "#") || time.Since(began[fleetName.FindString(line)]) < seriesLifetime
+	})
 	return usage{gauge("go_memstats_heap_alloc_bytes") / (1 << 20), gauge("go_goroutines"), float64(len(series))}
 }
 
@@ -51,11 +57,13 @@ func TestNothingGrowsUnderChurn(t *testing.T) {
 	cluster := testenv.Private(t, nil, args...).Cluster
 	replicas := slices.DeleteFunc(slices.Clone(cluster.Replicas), func(r devenv.Replica) bool { return r.Metrics == "" })
 
-	samples, matches := map[string][]usage{}, 0
+	samples, began, matches := map[string][]usage{}, map[string]time.Time{}, 0
 	for round, end := 0, time.Now().Add(*soak); time.Now().Before(end) && !t.Failed(); round++ {
-		t.Run(fmt.Sprint("round ", round), func(t *testing.T) { matches += churn(cluster.For(t), fmt.Sprint("fleet-", round)) })
+		name := fmt.Sprint("fleet-", round)
+		began[name] = time.Now()
+		t.Run(name, func(t *testing.T) { matches += churn(cluster.For(t), name) })
 		for _, replica := range replicas {
-			samples[replica.Name] = append(samples[replica.Name], usageOf(t, replica, round))
+			samples[replica.Name] = append(samples[replica.Name], usageOf(t, replica, began))
 		}
 	}
 	for _, replica := range replicas {
