@@ -52,12 +52,12 @@ func (r *results) absorb(other *results) {
 // printSides writes a Markdown table with a column for each side.
 func printSides(out io.Writer, sides []*side) {
 	var all results
-	header := "| |"
+	fmt.Fprint(out, "| |")
 	for _, s := range sides {
 		all.absorb(&s.results)
-		header += " " + s.name + " |"
+		fmt.Fprintf(out, " %s |", s.name)
 	}
-	fmt.Fprintf(out, "%s\n|%s\n", header, strings.Repeat("---|", len(sides)+1))
+	fmt.Fprintf(out, "\n|%s\n", strings.Repeat("---|", len(sides)+1))
 	for _, measure := range all.Rows {
 		fmt.Fprintf(out, "| %s |", measure.Name)
 		for _, s := range sides {
