@@ -185,6 +185,7 @@ func (s *sdkTarget) awaitPlayers(t *testing.T, want []string) {
 func TestAMatchOutlivesItsSidecar(t *testing.T) {
 	s := sdkReady(testenv.Process(t), sdkStrictHealth, testenv.Args("--ping-interval=200ms"))
 	s.allocate(t, "one")
+	s.await(t, sdkIs(names.Allocated))
 	require.Equal(t, "COUNTER: 2/64", s.env.Say(s.gs, "COUNTER_ADD rooms 1"))
 	s.env.Await(s.gs, func(c *assert.CollectT) { require.EqualValues(c, 2, s.gs.Status.Counters["rooms"].Count) })
 	pid := s.signal(t, syscall.SIGKILL)
