@@ -117,6 +117,8 @@ func (o observed) lives() {
 
 	idle := o.AwaitServers(2, names.Ready)[0]
 	o.Edit(fleet, func() { fleet.Spec.Replicas = 0 })
+	// Until the fleet service has seen that, it would replace a match that ends.
+	o.Await(fleet, func(c *assert.CollectT) { require.Equal(c, fleet.Generation, fleet.Status.ObservedGeneration) })
 	o.requireLife(idle, names.CauseScaleDown, "Ready SDKReady", "Shutdown ScaleDown")
 
 	testenv.Eventually(o.T, func(c *assert.CollectT) {
@@ -160,6 +162,8 @@ func (o observed) massFailure() {
 		o.Allocate(nil)
 	}
 	o.Edit(fleet, func() { fleet.Spec.Replicas = 0 })
+	// Until the fleet service has seen that, it would replace a match that ends.
+	o.Await(fleet, func(c *assert.CollectT) { require.Equal(c, fleet.Generation, fleet.Status.ObservedGeneration) })
 	ours := `{namespace="` + o.Namespace + `", fleet_name="doomed"}`
 	testenv.Eventually(o.T, func(c *assert.CollectT) {
 		require.Equal(c, map[string]float64{"": 0}, o.prometheus.Query(c, "stadion_matches_lost_total"+ours, ""))
