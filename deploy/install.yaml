@@ -4547,11 +4547,15 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [multicluster.agones.dev]
         apiVersions: ["*"]
         resources: [gameserverallocationpolicies]
         operations: [CREATE, UPDATE]
+        scope: "*"
   matchConditions:
     - name: presents-a-secret
       expression: >-
@@ -4576,8 +4580,11 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE], scope: "*"}
   matchConditions:
     - name: from-this-service
       expression: request.userInfo.username == 'system:serviceaccount:agones-system:stadion-allocator'
@@ -4597,8 +4604,11 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE], scope: "*"}
   matchConditions:
     - name: from-this-service
       expression: request.userInfo.username == 'system:serviceaccount:agones-system:stadion-autoscaler'
@@ -4618,8 +4628,11 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE], scope: "*"}
   matchConditions:
     - name: from-this-service
       expression: request.userInfo.username == 'system:serviceaccount:agones-system:stadion-fleet'
@@ -4639,8 +4652,11 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE], scope: "*"}
   matchConditions:
     - name: from-this-service
       expression: request.userInfo.username == 'system:serviceaccount:agones-system:stadion-health'

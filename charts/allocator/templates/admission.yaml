@@ -5,11 +5,16 @@ kind: ValidatingAdmissionPolicy
 spec:
   failurePolicy: Fail
   matchConstraints:
+    {{- /* Kubernetes stores this field whole, so a default that is left out shows as drift. */}}
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [multicluster.agones.dev]
         apiVersions: ["*"]
         resources: [gameserverallocationpolicies]
         operations: [CREATE, UPDATE]
+        scope: "*"
   matchConditions:
     - name: presents-a-secret
       expression: >-

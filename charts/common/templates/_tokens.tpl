@@ -10,8 +10,12 @@ kind: ValidatingAdmissionPolicy
 spec:
   failurePolicy: Fail
   matchConstraints:
+    {{- /* Kubernetes stores this field whole, so a default that is left out shows as drift. */}}
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE], scope: "*"}
   matchConditions:
     - name: from-this-service
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "stadion.name" . }}'
