@@ -35,13 +35,6 @@ type request struct {
 
 func (r *request) isAbandoned() bool { return r.ctx != nil && r.ctx.Err() != nil }
 
-func bytesOf(requests []*request) (total int) {
-	for _, r := range requests {
-		total += r.bytes
-	}
-	return total
-}
-
 // batch is the requests that will share one write. It decides, and does no I/O.
 type batch struct {
 	base, draft *healthv1.Server

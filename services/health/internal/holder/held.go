@@ -8,7 +8,6 @@ package holder
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 	"unique"
@@ -21,15 +20,6 @@ import (
 	"stadion.dev/stadion/internal/lifecycle"
 	"stadion.dev/stadion/internal/stored"
 )
-
-// These bound the changes waiting for one server. They leave room for a sidecar's whole backlog, several times over.
-const (
-	maxQueue      = 4096
-	maxQueueBytes = 8 << 20
-)
-
-// ErrQueueFull says that a server has too many changes waiting.
-var ErrQueueFull = errors.New("too many changes are waiting for this server")
 
 // Held is one server.
 type Held struct {
@@ -49,7 +39,7 @@ type Held struct {
 	// bring before the reply does.
 	traceparent string
 
-	queue []*request
+	queue queue
 	// wake is set while a writer runs.
 	wake follow.Signal
 
@@ -98,10 +88,9 @@ func (h *Held) Do(ctx context.Context, input lifecycle.Input, seenVersion uint64
 func (h *Held) enqueue(requests ...*request) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.dropAbandoned(); len(h.queue)+len(requests) > maxQueue || bytesOf(h.queue)+bytesOf(requests) > maxQueueBytes {
-		return ErrQueueFull
+	if err := h.queue.push(requests); err != nil {
+		return err
 	}
-	h.queue = append(h.queue, requests...)
 	if h.wake == nil {
 		h.wake = follow.NewSignal()
 		go (&writer{Held: h, wake: h.wake}).run()

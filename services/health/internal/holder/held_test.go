@@ -1,6 +1,7 @@
 package holder
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -32,4 +33,25 @@ func TestAServersQueueIsBoundedInCountAndBytes(t *testing.T) {
 	link = stalledLink()
 	require.NoError(t, link.Submit(calls(8, mebibyte)))
 	require.ErrorIs(t, link.Submit(calls(1, &healthv1.Call{Sequence: 1})), ErrQueueFull)
+}
+
+func TestAFullQueueMakesRoomOfWhatWasTakenOrAbandoned(t *testing.T) {
+	ctx, abandon := context.WithCancel(t.Context())
+	var q queue
+	half := func(ctx context.Context) []*request { return []*request{{ctx: ctx, bytes: maxQueueBytes / 2}} }
+	require.NoError(t, q.push(half(ctx)))
+	require.NoError(t, q.push(half(t.Context())))
+	require.ErrorIs(t, q.push(half(t.Context())), ErrQueueFull)
+
+	abandon()
+	require.NoError(t, q.push(half(t.Context())))
+
+	var taken []*request
+	q.takeWhile(func(r *request) bool {
+		taken = append(taken, r)
+		return true
+	})
+	require.NoError(t, q.push(half(t.Context())))
+	q.putBack(taken)
+	require.Equal(t, maxQueueBytes/2*3, q.bytes)
 }

@@ -74,14 +74,12 @@ func (w *writer) retryDelay() time.Duration {
 func (w *writer) hasWork() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.dropAbandoned(); w.batch == nil && len(w.queue) == 0 {
-		w.queue, w.Held.wake = nil, nil
+	if w.queue.dropAbandoned(); w.batch == nil && w.queue.isEmpty() {
+		w.queue, w.Held.wake = queue{}, nil
 		return false
 	}
 	return true
 }
-
-func (h *Held) dropAbandoned() { h.queue = slices.DeleteFunc(h.queue, (*request).isAbandoned) }
 
 // turn judges what has arrived, and makes the call to the API server that is due. It returns how long until one is.
 func (w *writer) turn() (time.Duration, error) {
@@ -136,32 +134,31 @@ func (w *writer) gather(now time.Time) *batch {
 	if w.batch != nil && (w.gone || w.batch.base != w.server) {
 		w.requeue()
 	}
-	switch w.dropAbandoned(); {
+	switch w.queue.dropAbandoned(); {
 	case w.gone:
 		w.turnAway(nil, healthv1.Refusal_REASON_GONE, ErrGone.Error())
-		w.queue = nil
+		w.queue = queue{}
 		return nil
 	case w.object.DecodeError != "":
 		w.turnAway(w.server, healthv1.Refusal_REASON_MISMATCH, "the stored server cannot be read: "+w.object.DecodeError)
-		w.queue = nil
+		w.queue = queue{}
 		if w.session != nil {
 			w.session.Close(errUnreadable)
 		}
 		return nil
-	case w.batch == nil && len(w.queue) == 0:
+	case w.batch == nil && w.queue.isEmpty():
 		return nil
 	case w.batch == nil:
 		w.batch, w.batchObject = newBatch(w.server, w.registry.world.Observe(w.object), now), w.object
 	}
-	for len(w.queue) > 0 && (w.alone == 0 || len(w.batch.members) == 0) && w.batch.add(w.queue[0], now) {
-		w.queue[0], w.queue = nil, w.queue[1:]
-	}
+	w.queue.takeWhile(func(r *request) bool { return (w.alone == 0 || len(w.batch.members) == 0) && w.batch.add(r, now) })
 	return w.batch
 }
 
 // requeue puts the batch's requests back, to be judged again. The lock must be held.
 func (w *writer) requeue() {
-	w.queue, w.batch = slices.Concat(w.batch.members, w.queue), nil
+	w.queue.putBack(w.batch.members)
+	w.batch = nil
 }
 
 // abandonBatch has its requests judged again on a fresh copy of the server.
@@ -174,7 +171,7 @@ func (w *writer) abandonBatch() {
 
 // turnAway refuses the queued requests that have a caller. The lock must be held.
 func (w *writer) turnAway(server *healthv1.Server, reason healthv1.Refusal_Reason, message string) {
-	w.queue = slices.DeleteFunc(w.queue, func(r *request) bool {
+	w.queue.drop(func(r *request) bool {
 		if r.reply != nil {
 			r.reply <- lifecycle.Result{Server: server, Refusal: &healthv1.Refusal{Reason: reason, Message: message}}
 		}
@@ -184,7 +181,7 @@ func (w *writer) turnAway(server *healthv1.Server, reason healthv1.Refusal_Reaso
 
 func (w *writer) refresh() error {
 	w.mu.Lock()
-	object, waiting := w.object, slices.Clone(w.queue)
+	object, waiting := w.object, slices.Clone(w.queue.requests)
 	w.mu.Unlock()
 
 	fresh, err := w.registry.store.Get(context.Background(), object)
