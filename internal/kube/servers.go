@@ -23,7 +23,11 @@ import (
 )
 
 // ServerClient returns a JSON client for the group of GameServers.
-func ServerClient(config *rest.Config, client *http.Client) (rest.Interface, error) {
+func ServerClient(config *rest.Config) (rest.Interface, error) {
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
 	return apiutil.RESTClientForGVK(agonesv1.GroupVersion.WithKind("GameServer"), true, false, config, serializer.NewCodecFactory(api.Scheme), client)
 }
 

@@ -53,21 +53,13 @@ func awaitAPIServer(ctx context.Context, core corev1client.CoreV1Interface) erro
 	})
 }
 
-func newManager(cluster *rest.Config, options Options, namespace string) (manager.Manager, error) {
+func newManager(cluster *rest.Config, servers rest.Interface, options Options, namespace string) (manager.Manager, error) {
 	var caching cache.Options
 	if options.Cache != nil {
 		caching = options.Cache(namespace)
 	}
 	if caching.DefaultTransform == nil {
 		caching.DefaultTransform = cache.TransformStripManagedFields()
-	}
-	client, err := rest.HTTPClientFor(cluster)
-	if err != nil {
-		return nil, err
-	}
-	servers, err := kube.ServerClient(cluster, client)
-	if err != nil {
-		return nil, err
 	}
 	caching.NewInformer = kube.Informers(servers)
 	return manager.New(cluster, manager.Options{

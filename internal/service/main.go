@@ -25,6 +25,7 @@ import (
 	"stadion.dev/stadion/api"
 	"stadion.dev/stadion/internal/certs"
 	"stadion.dev/stadion/internal/identity"
+	"stadion.dev/stadion/internal/kube"
 	"stadion.dev/stadion/internal/rpc"
 	"stadion.dev/stadion/internal/telemetry"
 	"stadion.dev/stadion/internal/version"
@@ -100,7 +101,10 @@ func (s *Service) connect(ctx context.Context, options Options) error {
 	if err := awaitAPIServer(ctx, core); err != nil {
 		return err
 	}
-	if s.Manager, err = newManager(cluster, options, s.Namespace); err != nil {
+	if s.GameServers, err = kube.ServerClient(cluster); err != nil {
+		return err
+	}
+	if s.Manager, err = newManager(cluster, s.GameServers, options, s.Namespace); err != nil {
 		return err
 	}
 	s.Direct, err = client.NewWithWatch(cluster, client.Options{

@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -55,6 +56,8 @@ type Service struct {
 	Manager   manager.Manager
 	// Direct reads from the API server, where the manager's client reads from its cache.
 	Direct client.WithWatch
+	// GameServers is for requests whose encoding matters, in the group of GameServers.
+	GameServers rest.Interface
 	// Events records core/v1 Events in the background.
 	Events record.EventRecorder
 	// Webhooks is served on --webhook-address. Clients are asked for a certificate, which a handler may verify.

@@ -43,13 +43,10 @@ func setUp(s *service.Service, health peers.Flag) error {
 	admission.Register(s.Webhooks, "gameserversets", checker.Set)
 
 	measures := metrics.New()
-	fleets, err := controller.New(controller.Options{
-		Config: s.Manager.GetConfig(), Cache: s.Manager.GetCache(), Client: s.Direct,
+	fleets := controller.New(controller.Options{
+		GameServers: s.GameServers, Cache: s.Manager.GetCache(), Client: s.Direct,
 		Events: s.Events, Health: owner, Created: measures.Created,
 	})
-	if err != nil {
-		return err
-	}
 	measures.Census = fleets.Census
 	fleetv1.RegisterSizeServiceServer(s.GRPC(identity.Accounts(names.AutoscalerService)), fleets.Sizes())
 	s.Lead(fleets.Run)

@@ -18,7 +18,6 @@ import (
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
 	"stadion.dev/stadion/internal/admission"
 	"stadion.dev/stadion/internal/identity"
-	"stadion.dev/stadion/internal/kube"
 	"stadion.dev/stadion/internal/service"
 	"stadion.dev/stadion/services/health/internal/feed"
 	"stadion.dev/stadion/services/health/internal/holder"
@@ -64,12 +63,7 @@ func (s *settings) setUp(ctx context.Context, svc *service.Service) error {
 		return errors.New("--session-addresses is required")
 	}
 	manager := svc.Manager
-	rest, err := kube.ServerClient(manager.GetConfig(), manager.GetHTTPClient())
-	if err != nil {
-		return err
-	}
-
-	gameServers, surroundings, observer := store.New(rest), world.New(), observe.New(metrics.Registry)
+	gameServers, surroundings, observer := store.New(svc.GameServers), world.New(), observe.New(metrics.Registry)
 	podMaker := &maker.Maker{
 		Client: manager.GetClient(), APIReader: svc.Direct, Ranges: ranges, Book: ports.NewBook(ranges),
 		Sidecars: &maker.Sidecars{

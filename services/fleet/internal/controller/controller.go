@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
-	"stadion.dev/stadion/internal/kube"
 	"stadion.dev/stadion/internal/lanes"
 	"stadion.dev/stadion/services/fleet/internal/roster"
 )
@@ -38,7 +37,7 @@ const (
 
 // Options are what a Controller works with.
 type Options struct {
-	Config *rest.Config
+	GameServers rest.Interface
 	// Cache must have been made with CacheOptions.
 	Cache cache.Informers
 	// Client must not read from a cache.
@@ -52,7 +51,6 @@ type Options struct {
 // Controller runs every Fleet and GameServerSet.
 type Controller struct {
 	Options
-	agones    rest.Interface
 	creations *lanes.Lanes
 
 	growing, shrinking, publishing lane
@@ -68,20 +66,14 @@ type Controller struct {
 }
 
 // New returns a controller that does nothing until it runs.
-func New(options Options) (*Controller, error) {
+func New(options Options) *Controller {
 	c := &Controller{
 		Options: options, creations: lanes.New(creationsOfOne, creationsOfAll), leading: make(chan struct{}),
 		pace: newPace(), readers: map[*reader]struct{}{}, autoscalers: map[types.UID]bool{},
 	}
 	c.Client = client.WithFieldOwner(options.Client, roster.FieldManager)
 	c.growing, c.shrinking, c.publishing = newLane("grow", c.grow), newLane("shrink", c.shrink), newLane("publish", c.publish)
-
-	httpClient, err := rest.HTTPClientFor(options.Config)
-	if err != nil {
-		return nil, err
-	}
-	c.agones, err = kube.ServerClient(options.Config, httpClient)
-	return c, err
+	return c
 }
 
 // Run is for the leader, and returns when ctx has ended. The watches begin only now, from a consistent listing: a

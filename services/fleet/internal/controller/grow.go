@@ -113,7 +113,7 @@ func (c *Controller) post(ctx context.Context, server *agonesv1.GameServer) ([]b
 	if err != nil {
 		return nil, err
 	}
-	result := c.agones.Post().Namespace(server.Namespace).Resource("gameservers").
+	result := c.GameServers.Post().Namespace(server.Namespace).Resource("gameservers").
 		Param("fieldManager", roster.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore).
 		SetHeader("Accept", metadataOnly).SetHeader("Content-Type", "application/json").Body(body).Do(ctx)
 	reply, _ := result.Raw()

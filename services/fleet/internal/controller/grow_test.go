@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
+	"stadion.dev/stadion/internal/kube"
 	"stadion.dev/stadion/services/fleet/internal/roster"
 )
 
@@ -33,8 +34,9 @@ func (s *silence) RoundTrip(request *http.Request) (*http.Response, error) {
 func TestCreationsThatHangHoldOnlyTheirShareOfSlotsAndStallTheirSet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var transport silence
-		c, err := New(Options{Config: &rest.Config{Transport: &transport, QPS: -1}, Created: func(int, time.Duration, error) {}})
+		servers, err := kube.ServerClient(&rest.Config{Transport: &transport, QPS: -1})
 		require.NoError(t, err)
+		c := New(Options{GameServers: servers, Created: func(int, time.Duration, error) {}})
 		for _, l := range []lane{c.growing, c.shrinking, c.publishing} {
 			defer l.ShutDown()
 		}
