@@ -1,6 +1,7 @@
 package control
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"testing/synctest"
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
@@ -66,10 +68,28 @@ func TestTheEndOfAFleetLeavesTheTallyOfItsNamesake(t *testing.T) {
 	assert.Empty(t, w.tallies)
 }
 
+// statusWrites is a client that counts them.
+type statusWrites struct {
+	client.Client
+	count int
+}
+
+func (s *statusWrites) Status() client.SubResourceWriter { return statusWriter{count: &s.count} }
+
+type statusWriter struct {
+	client.SubResourceWriter
+	count *int
+}
+
+func (s statusWriter) Patch(context.Context, client.Object, client.Patch, ...client.SubResourcePatchOption) error {
+	*s.count++
+	return nil
+}
+
 func TestAScalingEventIsRaisedOnceAMinuteAndAStatusWaitsForItsInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		events := record.NewFakeRecorder(8)
-		r, a := newReporter(nil, events, func(autoscaler) bool { return true }), createdAt("a", 1)
+		events, writes := record.NewFakeRecorder(8), &statusWrites{}
+		r, a := newReporter(writes, events, func(autoscaler) bool { return true }), createdAt("a", 1)
 		defer r.queue.ShutDown()
 		for _, step := range []struct {
 			after  time.Duration
@@ -81,8 +101,18 @@ func TestAScalingEventIsRaisedOnceAMinuteAndAStatusWaitsForItsInterval(t *testin
 		}
 
 		name := key{Name: a.Name}
-		r.reports[name].writtenAt = time.Now()
-		time.Sleep(statusInterval - 1)
+		r.write(t.Context(), name)
+		time.Sleep(2*time.Second - 1)
+		r.report(a, outcome{able: true, current: 1})
 		assert.Equal(t, time.Now().Add(1), r.write(t.Context(), name))
+		assert.Equal(t, 1, writes.count)
+		time.Sleep(1)
+		r.write(t.Context(), name)
+		assert.Equal(t, 2, writes.count)
+
+		a.Generation++
+		r.report(a, outcome{able: true, current: 1})
+		r.write(t.Context(), name)
+		assert.Equal(t, 3, writes.count, "an edit is answered at once")
 	})
 }

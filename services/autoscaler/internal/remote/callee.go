@@ -23,7 +23,7 @@ type callee interface {
 
 func newCallee(namespace string, spec *autoscalingv1.SizingPolicy, reach Reach) callee {
 	if spec.Type == autoscalingv1.Wasm {
-		return &module{namespace: namespace, spec: spec.Wasm, source: newEndpoint(namespace, spec.Wasm.From.URL, reach)}
+		return &module{namespace: namespace, spec: spec.Wasm, source: newEndpoint(namespace, spec.Wasm.From.URL, reach), compile: compileInSandbox}
 	}
 	return webhook{namespace, newEndpoint(namespace, spec.Webhook, reach)}
 }
@@ -40,12 +40,28 @@ func (w webhook) call(ctx context.Context, input []byte) (output []byte, err err
 
 func (webhook) close() {}
 
+// plugin is a compiled module.
+type plugin interface {
+	Call(ctx context.Context, function string, input []byte) ([]byte, error)
+	ResidentMiB() int
+	Close()
+}
+
+func compileInSandbox(ctx context.Context, code []byte, config map[string]string) (plugin, error) {
+	loaded, err := sandbox.Load(ctx, code, config)
+	if err != nil {
+		return nil, err
+	}
+	return loaded, nil
+}
+
 // module is loaded at its first call. After a failure it is fetched anew, so that publishing a fix is enough.
 type module struct {
 	namespace string
 	spec      *autoscalingv1.WasmPolicy
 	source    endpoint
-	plugin    *sandbox.Plugin
+	compile   func(ctx context.Context, code []byte, config map[string]string) (plugin, error)
+	plugin    plugin
 	// hasSlot is set while it is one of moduleSlots.
 	hasSlot bool
 	// heldMiB is its part of moduleMemory.
@@ -107,7 +123,7 @@ func (m *module) load(ctx context.Context) (err error) {
 		return errors.New("the module's SHA-256 is not the policy's hash")
 	}
 	return m.inTurn(moduleCompiles, func() (err error) {
-		m.plugin, err = sandbox.Load(ctx, code, m.spec.Config)
+		m.plugin, err = m.compile(ctx, code, m.spec.Config)
 		return err
 	})
 }

@@ -20,12 +20,17 @@ const (
 )
 
 var (
-	webhookCalls   = lanes.New(webhookCallsOfOne, webhookCallsOfAll)
-	moduleCalls    = lanes.New(moduleCallsOfOne, moduleCallsOfAll)
-	moduleCompiles = lanes.New(moduleCompilesOfOne, moduleCompilesOfAll)
-	moduleSlots    = newSlots(maxModules, "Wasm modules")
-	moduleMemory   = newSlots(maxModuleMiB, "MiB for Wasm modules")
+	webhookCalls, moduleCalls, moduleCompiles = newLanes()
+
+	moduleSlots  = newSlots(maxModules, "Wasm modules")
+	moduleMemory = newSlots(maxModuleMiB, "MiB for Wasm modules")
 )
+
+func newLanes() (webhooks, calls, compiles *lanes.Lanes) {
+	return lanes.New(webhookCallsOfOne, webhookCallsOfAll),
+		lanes.New(moduleCallsOfOne, moduleCallsOfAll),
+		lanes.New(moduleCompilesOfOne, moduleCompilesOfAll)
+}
 
 // slots shares out what is held for long. A namespace gets at most half of what the others have left.
 type slots struct {

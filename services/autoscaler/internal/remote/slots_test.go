@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"runtime"
 	"strings"
@@ -16,7 +17,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"stadion.dev/stadion/internal/lanes"
 	"stadion.dev/stadion/services/autoscaler/internal/sandbox"
 )
 
@@ -84,13 +84,17 @@ func TestAModuleThatPassesItsNamespacesMemoryIsEndedAndNoOther(t *testing.T) {
 	assert.Empty(t, moduleMemory.held)
 }
 
-func TestCallsThatHangTakeTheirNamespacesTurnsAndThenTimeOut(t *testing.T) {
+// simulate runs a test on a virtual clock, which moves past a wait only if its channel was made within the test.
+func simulate(t *testing.T, test func(t *testing.T)) {
+	defer func() { webhookCalls, moduleCalls, moduleCompiles = newLanes() }()
 	synctest.Test(t, func(t *testing.T) {
-		// Only a wait on a channel that was made in here lets the clock move.
-		shared := webhookCalls
-		webhookCalls = lanes.New(webhookCallsOfOne, webhookCallsOfAll)
-		defer func() { webhookCalls = shared }()
+		webhookCalls, moduleCalls, moduleCompiles = newLanes()
+		test(t)
+	})
+}
 
+func TestCallsThatHangTakeTheirNamespacesTurnsAndThenTimeOut(t *testing.T) {
+	simulate(t, func(t *testing.T) {
 		var dials, ended atomic.Int32
 		silent := recording(nil, "127.0.0.1")
 		silent.Dial = func(context.Context, string, string) (net.Conn, error) {
@@ -120,7 +124,11 @@ func TestCallsThatHangTakeTheirNamespacesTurnsAndThenTimeOut(t *testing.T) {
 
 		time.Sleep(requestTimeout - 1)
 		assert.Zero(t, ended.Load())
-		time.Sleep(4 * requestTimeout)
+		time.Sleep(1)
+		synctest.Wait()
+		assert.EqualValues(t, webhookCallsOfAll, ended.Load())
+		time.Sleep(requestTimeout)
+		synctest.Wait()
 		assert.EqualValues(t, calls, ended.Load())
 	})
 }
@@ -143,9 +151,63 @@ func TestDownloadsThatHangHoldOnlyTheirSlotsAndThenTimeOut(t *testing.T) {
 		}
 		synctest.Wait()
 		assert.EqualValues(t, maxModules/2, dials.Load())
+		began := time.Now()
 		calls.Wait()
+		assert.Equal(t, 15*time.Second, time.Since(began))
 		assert.Empty(t, moduleSlots.held)
 	})
+}
+
+// stub is a module and its server. It calls pause at each stage of its work.
+type stub struct{ pause func(stage string) }
+
+func (stub) RoundTrip(*http.Request) (*http.Response, error) {
+	return httptest.NewRecorder().Result(), nil
+}
+
+func (s stub) compile(context.Context, []byte, map[string]string) (plugin, error) {
+	s.pause("compile")
+	return s, nil
+}
+
+func (s stub) Call(context.Context, string, []byte) ([]byte, error) {
+	s.pause("call")
+	return nil, nil
+}
+
+func (stub) ResidentMiB() int { return 0 }
+func (stub) Close()           {}
+
+func TestOnlySoManyModulesAreCompiledOrCalledAtOnce(t *testing.T) {
+	for stage, limit := range map[string]struct{ one, all int }{"compile": {1, 2}, "call": {2, 4}} {
+		simulate(t, func(t *testing.T) {
+			var begun atomic.Int32
+			var calls sync.WaitGroup
+			release := make(chan struct{})
+			slow := stub{func(at string) {
+				if at == stage {
+					begun.Add(1)
+					<-release
+				}
+			}}
+			for i, namespace := range []string{"a", "b", "c"} {
+				for range limit.one + 1 {
+					m := newCallee(namespace, moduleAt("http://hook.example", ""), loopback).(*module)
+					m.source.client.Transport, m.compile = slow, slow.compile
+					calls.Go(func() {
+						defer m.close()
+						_, err := m.call(t.Context(), nil)
+						assert.NoError(t, err)
+					})
+				}
+				synctest.Wait()
+				assert.EqualValues(t, min((i+1)*limit.one, limit.all), begun.Load(), stage)
+			}
+			close(release)
+			calls.Wait()
+			assert.EqualValues(t, 3*(limit.one+1), begun.Load(), stage)
+		})
+	}
 }
 
 func TestALoadedModuleAnswersWhileOthersWaitToLoad(t *testing.T) {

@@ -44,6 +44,7 @@ type (
 // Plugin is a loaded module, which keeps its memory from call to call. It is not safe for concurrent use.
 type Plugin struct {
 	process  *exec.Cmd
+	kill     func()
 	requests io.Writer
 	replies  *gob.Decoder
 }
@@ -54,7 +55,7 @@ func Load(ctx context.Context, module []byte, config map[string]string) (*Plugin
 	if err != nil {
 		return nil, fmt.Errorf("start a process for the module: %w", err)
 	}
-	if _, err := plugin.exchange(ctx, loadRequest{Module: module, Config: config}, LoadTimeout); err != nil {
+	if err := plugin.load(ctx, module, config); err != nil {
 		plugin.Close()
 		return nil, fmt.Errorf("load the module: %w", err)
 	}
@@ -76,7 +77,13 @@ func start() (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Plugin{process: process, requests: requests, replies: gob.NewDecoder(replies)}, process.Start()
+	kill := func() { _ = process.Process.Kill() }
+	return &Plugin{process: process, kill: kill, requests: requests, replies: gob.NewDecoder(replies)}, process.Start()
+}
+
+func (p *Plugin) load(ctx context.Context, module []byte, config map[string]string) error {
+	_, err := p.exchange(ctx, loadRequest{Module: module, Config: config}, LoadTimeout)
+	return err
 }
 
 // Call runs an export. After an error the module's state is unknown, and it should be closed.
@@ -87,7 +94,7 @@ func (p *Plugin) Call(ctx context.Context, function string, input []byte) ([]byt
 func (p *Plugin) exchange(ctx context.Context, request any, timeout time.Duration) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { _ = p.process.Process.Kill() })()
+	defer context.AfterFunc(ctx, p.kill)()
 
 	var answer reply
 	// An encoder that was kept would keep a buffer of the module's size.
@@ -116,6 +123,6 @@ func (p *Plugin) ResidentMiB() int {
 
 // Close ends the process.
 func (p *Plugin) Close() {
-	_ = p.process.Process.Kill()
+	p.kill()
 	_ = p.process.Wait()
 }

@@ -1,12 +1,19 @@
 package sandbox
 
 import (
+	"context"
 	"encoding/binary"
+	"encoding/gob"
+	"fmt"
+	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -99,13 +106,77 @@ func TestABadModuleHarmsOnlyItself(t *testing.T) {
 		"unknown function: other": {module: echoConfig, function: "other"},
 		"output is over":          {module: echoConfig, function: "run", config: strings.Repeat("x", MaxOutputBytes+1)},
 		"unreachable":             {module: growMemory(maxMemoryBytes/wasmPageSize + 1), function: "run"},
-		"ran out of time":         {module: assemble(0, opLoop, noResult, opBranch, 0, opEnd), function: "run"},
-	}
-	if runtime.GOOS == "linux" {
-		tests["process died"] = example{module: assemble(maxProcessBytes / 8), function: "run"}
 	}
 	for want, test := range tests {
 		_, err := run(t, test.module, test.function, test.config)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+// answeringAfter stands in for a module's process, which would not keep to a test's clock.
+func answeringAfter(delay time.Duration) *Plugin {
+	replies, child := io.Pipe()
+	time.AfterFunc(delay, func() { _ = gob.NewEncoder(child).Encode(reply{}) })
+	return &Plugin{kill: func() { child.Close() }, requests: io.Discard, replies: gob.NewDecoder(replies)}
+}
+
+func TestACallMayTakeFiveSecondsAndCompilingAMinute(t *testing.T) {
+	for limit, work := range map[time.Duration]func(context.Context, *Plugin) error{
+		5 * time.Second: func(ctx context.Context, p *Plugin) error {
+			_, err := p.Call(ctx, "run", nil)
+			return err
+		},
+		time.Minute: func(ctx context.Context, p *Plugin) error { return p.load(ctx, nil, nil) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			assert.NoError(t, work(t.Context(), answeringAfter(limit-1)))
+
+			began := time.Now()
+			assert.ErrorContains(t, work(t.Context(), answeringAfter(limit+1)), "ran out of time")
+			assert.Equal(t, limit, time.Since(began))
+		})
+	}
+}
+
+func TestAModuleThatRunsOutOfTimeIsKilled(t *testing.T) {
+	plugin, err := Load(t.Context(), assemble(0, opLoop, noResult, opBranch, 0, opEnd), nil)
+	require.NoError(t, err)
+	defer plugin.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err = plugin.Call(ctx, "run", nil)
+	require.ErrorContains(t, err, "ran out of time")
+	assert.EqualError(t, plugin.process.Wait(), "signal: killed")
+}
+
+// procNumber returns the number that follows a label in one of the process's files.
+func procNumber(t *testing.T, plugin *Plugin, file, label string) (number uint64) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", plugin.process.Process.Pid, file))
+	require.NoError(t, err)
+	_, rest, _ := strings.Cut(string(text), label)
+	_, err = fmt.Sscan(rest, &number)
+	require.NoError(t, err)
+	return number
+}
+
+func TestAModulesProcessMayTake512MiB(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("memory is limited on Linux only")
+	}
+	// Go's heap grows in steps of 4 MiB, and no two processes start quite alike.
+	const limit, margin, bytesPerEntry = 512 << 20, 24 << 20, 8
+	empty, err := Load(t.Context(), assemble(0), nil)
+	require.NoError(t, err)
+	defer empty.Close()
+	assert.EqualValues(t, limit, procNumber(t, empty, "limits", "Max data size"))
+	room := limit - procNumber(t, empty, "status", "VmData:")<<10
+
+	_, err = run(t, assemble((room+margin)/bytesPerEntry), "run", "")
+	assert.ErrorContains(t, err, "process died")
+
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector's copy of a table counts toward the limit")
+	}
+	_, err = run(t, assemble((room-margin)/bytesPerEntry), "run", "")
+	assert.NoError(t, err)
 }
