@@ -65,6 +65,17 @@ func TestPackedPodsFillANodeAndOthersSpread(t *testing.T) {
 	}
 }
 
+func TestANodeHolds250Pods(t *testing.T) {
+	c := clusterOf(false, "a")
+	for range 250 {
+		require.Equal(t, "a", schedule(c, podWith(0, "")))
+	}
+	extra := podWith(0, "")
+	require.Equal(t, "0/1 nodes are available: 1 Too many pods.", schedule(c, extra))
+	c.nodes["b"] = devenv.Node("b")
+	require.Equal(t, "b", schedule(c, extra))
+}
+
 func TestEachRefusalIsCountedInTheSchedulersWords(t *testing.T) {
 	c, pod := clusterOf(false, "cordoned", "tainted", "down", "other"), podWith(0, "")
 	c.nodes["cordoned"].Spec.Unschedulable = true

@@ -89,7 +89,9 @@ func (p *Pool) Take(preferred int) Port {
 
 // TakeRange reserves host ports for games: 7000 to 8000, unless another stadion-dev has them. The port below a range
 // is its lock.
-func (p *Pool) TakeRange() (first, last int) {
+func (p *Pool) TakeRange() (first, last int) { return p.takeRange(reserve) }
+
+func (p *Pool) takeRange(reserve func(number int) (Port, error)) (first, last int) {
 	for first = 7000; first+rangeSize < firstPort; first = max(10000, first+rangeSize+1) {
 		if lock, err := reserve(first - 1); err == nil {
 			p.held = append(p.held, lock)
