@@ -125,7 +125,10 @@ func TestANewKeyIsFetchedOnceAndAnOutageHarmsNoKnownKey(t *testing.T) {
 		require.NoError(t, err)
 
 		c.away = false
-		time.Sleep(minRefreshGap)
+		time.Sleep(minRefreshGap - 1)
+		_, err = v.Verify(t.Context(), token(t, fresh, nil))
+		require.ErrorIs(t, err, ErrKeysUnavailable)
+		time.Sleep(1)
 		_, err = v.Verify(t.Context(), token(t, fresh, nil))
 		require.NoError(t, err)
 	})

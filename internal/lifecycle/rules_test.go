@@ -63,6 +63,7 @@ func TestWhatCouldNeverBeStoredIsRefused(t *testing.T) {
 		return &healthv1.Change{Kind: &healthv1.Change_SetAnnotation{SetAnnotation: &healthv1.Change_Metadata{Key: "k", Value: strings.Repeat("x", size)}}}
 	}
 	room := lifecycle.MaxAnnotationBytes - len(names.SDKPrefix+"k")
+	dataRoom := lifecycle.MaxDataBytes - len(`"mode":"duel","",`)
 	s := serverIn(names.Ready)
 	for _, c := range []struct {
 		change  *healthv1.Change
@@ -73,8 +74,8 @@ func TestWhatCouldNeverBeStoredIsRefused(t *testing.T) {
 		{setLabel("a/b", "v"), "invalid label key"},
 		{annotate(room), ""},
 		{annotate(room + 1), "invalid annotation"},
-		{addSeat(strings.Repeat("x", lifecycle.MaxDataBytes-100)), ""},
-		{addSeat(strings.Repeat("x", lifecycle.MaxDataBytes)), "out of range"},
+		{addSeat(strings.Repeat("x", dataRoom)), ""},
+		{addSeat(strings.Repeat("x", dataRoom+1)), "out of range"},
 		{addSeat(strings.Repeat("<", lifecycle.MaxDataBytes/5)), "out of range"},
 	} {
 		result := lifecycle.Step(s, call(c.change), at(20))
@@ -95,6 +96,15 @@ func TestAListHoldsAThousandValues(t *testing.T) {
 	}
 	require.Nil(t, resize(1000))
 	require.Contains(t, resize(1001).GetMessage(), "Capacity must be within range [0,1000]")
+
+	s := serverIn(names.Ready)
+	s.Lists["seats"].Capacity = 1000
+	for i := range 999 {
+		s.Lists["seats"].Values = append(s.Lists["seats"].Values, fmt.Sprint(i))
+	}
+	full := lifecycle.Step(s, call(addSeat("last")), at(20))
+	require.Nil(t, full.Refusal)
+	require.Contains(t, lifecycle.Step(full.Server, call(addSeat("one more")), at(20)).Refusal.GetMessage(), "out of range")
 }
 
 func TestTheHistoryKeepsTenEntriesOfThreeHundredBytes(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -148,6 +149,29 @@ func TestWhileAwayItAnswersFromItsOwnCopy(t *testing.T) {
 	assert.Len(t, state.Calls, 2, "each subject's calls are merged")
 	assert.EqualValues(t, 2, rooms(state.Server))
 	assert.Equal(t, fmt.Sprint(3*maxCalls-1), state.Server.GetLabels()[names.SDKPrefix+"tick"])
+}
+
+func TestWhileConnectedACallWaitsASecondForRoom(t *testing.T) {
+	for after, want := range map[time.Duration]codes.Code{time.Second - 1: codes.OK, time.Second + 1: codes.ResourceExhausted} {
+		synctest.Test(t, func(t *testing.T) {
+			c := New(Config{})
+			for i := range maxCalls {
+				_, err := c.Do(t.Context(), label(fmt.Sprint(i), ""))
+				require.NoError(t, err)
+			}
+			c.link = &link{sending: true} // So nothing more is sent.
+			time.AfterFunc(after, func() {
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				c.queue.remove(c.queue.entries[0])
+				c.announce()
+			})
+			began := time.Now()
+			_, err := c.Do(t.Context(), label("one", "more"))
+			assert.Equal(t, want, status.Code(err))
+			assert.Equal(t, min(after, time.Second), time.Since(began))
+		})
+	}
 }
 
 func TestAFullQueueRefusesAtOnceButStillTakesShutdown(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -111,6 +112,40 @@ func TestALifeIsSampledWholeOrNotAtAllAndASilentCollectorBlocksNothing(t *testin
 		root.End()
 	}
 	require.InDelta(t, 500, sampled, 75)
+}
+
+func TestSpansWaitForABusyCollectorUpToTheQueuesSize(t *testing.T) {
+	c, busy, free := &collector{spans: map[string]*tracev1.Span{}}, make(chan struct{}), make(chan struct{})
+	stall := sync.OnceFunc(func() {
+		close(busy)
+		<-free
+	})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		stall()
+		c.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	start(t, "", server.URL)
+	record := func(name string) {
+		_, span := Tracer().Start(t.Context(), name)
+		span.End()
+	}
+	await := func(name string) {
+		require.Eventually(t, func() bool { return c.span(name) != nil }, time.Minute, time.Millisecond, name)
+	}
+
+	record("being sent")
+	<-busy
+	for n := 1; n <= 8193; n++ {
+		record(strconv.Itoa(n))
+	}
+	close(free)
+	await("8192")
+	// Spans are sent in order, so any that was kept arrives before this one.
+	record("later")
+	await("later")
+	require.NotNil(t, c.span("1"))
+	require.Nil(t, c.span("8193"))
 }
 
 func TestTracingIsOffWithoutAnEndpointAndABadSettingIsNamed(t *testing.T) {

@@ -26,6 +26,7 @@ func TestFleetValidationNamesEachCause(t *testing.T) {
 	const bounds = "Invalid spec.strategy.rollingUpdate."
 	for spec, want := range map[string][]string{
 		`strategy: {rollingUpdate: {maxSurge: 1%, maxUnavailable: 99%}}, ` + oneServer:  nil,
+		`strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 1}}, ` + oneServer:     nil,
 		`strategy: {rollingUpdate: {maxSurge: 0%, maxUnavailable: 100%}}, ` + oneServer: {bounds + "maxUnavailable", bounds + "maxSurge"},
 		`strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: "5"}}, ` + oneServer:   {bounds + "maxUnavailable", bounds + "maxSurge"},
 		`strategy: {type: Slowly}, ` + oneServer:                                        {"NotSupported spec.strategy.type"},

@@ -152,8 +152,8 @@ func TestAnotherClusterIsWaitedForUpToItsTimeouts(t *testing.T) {
 		after, total, took time.Duration
 		calls              int32
 	}{
-		{9 * time.Second, 15 * time.Second, 9 * time.Second, 1},
-		{11 * time.Second, 15 * time.Second, 15 * time.Second, 2},
+		{10*time.Second - time.Millisecond, 30 * time.Second, 10*time.Second - time.Millisecond, 1},
+		{10*time.Second + time.Millisecond, 30 * time.Second, 30 * time.Second, 3},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			other, listener, server := &slowReply{after: c.after}, bufconn.Listen(1<<16), grpc.NewServer()

@@ -120,19 +120,29 @@ func TestWithoutHealthAMissIsNotALackOfCapacity(t *testing.T) {
 func TestWaitersAreLimitedAndCountAsDemand(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		e := r.engine()
-		e.limits.Waiters = 2
-		brief, long := r.start(t.Context(), e, seat+"waitSeconds: 1"), r.start(t.Context(), e, seat+"waitSeconds: 100")
+		const others = 4096 - 1
+		patient, long := r.request(seat+"waitSeconds: 100"), make(chan error, others)
+		for range others {
+			go func() {
+				_, err := e.Allocate(t.Context(), patient)
+				long <- err
+			}()
+		}
+		synctest.Wait()
+		brief := r.start(t.Context(), e, seat+"waitSeconds: 1")
 		assert.Equal(t, failure.Overloaded, failure.ReasonOf(<-r.start(t.Context(), e, seat+"waitSeconds: 1")))
 
 		assert.Equal(t, failure.NoMatch, failure.ReasonOf(<-brief))
 		now, _ := r.board.Snapshot()
 		require.Len(t, now.Demands, 1)
 		d := now.Demands[0]
-		assert.Equal(t, []any{int32(1), int32(1), true, int64(1)}, []any{d.Waiting, d.Missed, d.Shared, d.CounterPlaces["rooms"]})
+		assert.Equal(t, []any{int32(others), int32(1), true, int64(1)}, []any{d.Waiting, d.Missed, d.Shared, d.CounterPlaces["rooms"]})
 
 		<-time.After(10 * time.Second)
 		close(r.stopping)
-		assert.Equal(t, failure.NotReady, failure.ReasonOf(<-long))
+		for range others {
+			require.Equal(t, failure.NotReady, failure.ReasonOf(<-long))
+		}
 		synctest.Wait()
 		later, _ := r.board.Snapshot()
 		assert.Empty(t, later.Demands)

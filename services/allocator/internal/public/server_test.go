@@ -164,6 +164,12 @@ func TestARequestIsServedUpToItsLimitOverBothProtocols(t *testing.T) {
 			assert.ErrorContains(t, err, "larger")
 		}
 	}
+	for size, want := range map[int]codes.Code{4 << 20: codes.InvalidArgument, 4<<20 + 1: codes.ResourceExhausted} {
+		message := &allocation.AllocationRequest{Namespace: strings.Repeat("a", size-5)}
+		require.Equal(t, size, proto.Size(message))
+		_, err := client.Allocate(t.Context(), message)
+		assert.Equal(t, want, status.Code(err))
+	}
 }
 
 func TestAMalformedMessageIsInvalidAndNoInternalError(t *testing.T) {

@@ -16,6 +16,7 @@ func TestABusyFleetIsPublishedOnceASecondAndAQuietOneAtOnce(t *testing.T) {
 		delay, _ := p.schedule("busy", now)
 		_, again := p.schedule("busy", now)
 		assert.False(t, again)
+		assert.Equal(t, published >= publishBurst, delay > gatherTime, published)
 		now = now.Add(delay)
 		p.begin("busy")
 		assert.Zero(t, p.charge("busy", now))
@@ -31,6 +32,7 @@ func TestManyFleetsShareOneBudget(t *testing.T) {
 	var wait time.Duration
 	for i := range totalPublishBurst + 3*totalPublishRate {
 		wait = p.charge(types.UID(strconv.Itoa(i)), now)
+		assert.Equal(t, i >= totalPublishBurst, wait > 0, i)
 	}
 	assert.InDelta(t, 3, wait.Seconds(), 0.01)
 }

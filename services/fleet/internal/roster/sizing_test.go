@@ -76,13 +76,20 @@ func TestALateAnswerRemovesNoServerThatANewAllocationNeeds(t *testing.T) {
 	assert.Zero(t, w.created)
 }
 
+func requireReplacedAfter(w *world, wait time.Duration) {
+	w.work()
+	w.now, w.changed = w.now.Add(wait-1), true
+	w.work()
+	require.Zero(w.t, w.created)
+	w.now = w.now.Add(1)
+	w.work()
+	require.Equal(w.t, 1, w.created)
+}
+
 func TestASilentAutoscalerDelaysAReplacementByASecond(t *testing.T) {
 	w := buffered(t)
 	w.endMatch()
-	w.work()
-	require.Zero(t, w.created)
-	w.run(time.Second, hang)
-	assert.Equal(t, 1, w.created)
+	requireReplacedAfter(w, time.Second)
 }
 
 func TestANewLeaderWaitsThreeSecondsForAStoredDecisionToBeRenewed(t *testing.T) {
@@ -91,10 +98,7 @@ func TestANewLeaderWaitsThreeSecondsForAStoredDecisionToBeRenewed(t *testing.T) 
 	w.edit(func(f *agonesv1.Fleet) { f.Status.Decision = decision })
 	w.endMatch()
 	w.restart()
-	w.run(2*time.Second, hang)
-	require.Zero(t, w.created)
-	w.run(time.Second, hang)
-	assert.Equal(t, 1, w.created)
+	requireReplacedAfter(w, 3*time.Second)
 }
 
 func TestAnAnswerThatChangesNothingRaisesNoNewTally(t *testing.T) {
