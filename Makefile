@@ -19,8 +19,9 @@ help: ## List the targets
 .PHONY: build
 build: bin/stadion-control-plane $(SERVICES:%=bin/stadion-%) bin/stadion bin/example-game bin/stadion-dev ## Build every program into bin/
 
-# Go knows best what is out of date, so it is always asked.
-GO_BUILD = go build -ldflags '$(LDFLAGS)' -o $@
+# Go knows best what is out of date, so it is always asked. gRPC's own trace page needs text/template, which stops the
+# linker from dropping unused methods: without it, programs are a quarter smaller.
+GO_BUILD = go build -tags grpcnotrace -ldflags '$(LDFLAGS)' -o $@
 .PHONY: always
 bin/stadion-%: always
 	$(GO_BUILD) ./services/$*
