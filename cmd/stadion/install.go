@@ -28,7 +28,7 @@ func (a *app) adoptCommand() *cobra.Command {
 		},
 		outcome: func(namespace string) string {
 			return fmt.Sprintf("Agones has stopped and its matches run on. Nothing is allocated or replaced until you install Stadion:\n\n"+
-				"  helm install %s ./charts/stadion --namespace %s", release, namespace)
+				"  helm install %s ./charts/stadion --namespace %s --values YOUR_VALUES.yaml --wait", release, namespace)
 		},
 	})
 	command.Use = "adopt"
