@@ -128,7 +128,11 @@ func drawSearch(t *rapid.T) search {
 			State:       oneOf(t, names.Ready, names.Allocated),
 			MatchLabels: oneOf(t, nil, map[string]string{"fleet": "f"}, map[string]string{"mode": "m"}),
 			MatchExpressions: oneOf(t, nil, nil, []*healthv1.LabelExpression{{Key: "fleet", Operator: "In", Values: []string{"g"}}},
-				[]*healthv1.LabelExpression{{Key: "mode", Operator: "DoesNotExist"}}),
+				[]*healthv1.LabelExpression{{Key: "mode", Operator: "DoesNotExist"}},
+				[]*healthv1.LabelExpression{{Key: "fleet", Operator: "In", Values: []string{"f", "g"}}},
+				[]*healthv1.LabelExpression{{Key: "fleet", Operator: "NotIn", Values: []string{"g", "h"}}},
+				[]*healthv1.LabelExpression{{Key: "fleet", Operator: "In", Values: []string{"g", "h", "g"}}},
+				[]*healthv1.LabelExpression{{Key: "fleet", Operator: "In", Values: []string{"g", "f"}}, {Key: "mode", Operator: "In", Values: []string{"m", "n"}}}),
 			Counters: oneOf(t, nil, nil, map[string]*healthv1.CounterSelector{"rooms": {MinAvailable: 1, MaxCount: 1}}),
 			Lists:    oneOf(t, nil, nil, nil, map[string]*healthv1.ListSelector{"players": {ContainsValue: "p"}}),
 		})

@@ -183,15 +183,40 @@ func (p *Pool) view(q *Query, s *selector) *view {
 		return v
 	}
 
-	v := newView(q, s.Selector, places, s.key != "" && !by.list && narrowest.len() > maxUncached)
-	for e := range narrowest.all {
-		v.add(e, e.indexed, p.nodes[e.indexed.server.NodeName])
+	sources, size := p.sources(q.namespace, s, narrowest)
+	v := newView(q, s.Selector, places, s.key != "" && !by.list && size > maxUncached)
+	for _, source := range sources {
+		for e := range source.all {
+			v.add(e, e.indexed, p.nodes[e.indexed.server.NodeName])
+		}
 	}
 	if v.kept {
 		v.used = p.uses
 		narrowest.keep(key, v)
 	}
 	return v
+}
+
+// sources returns the fewest servers among which are all that match: those of the narrowest posting, or of the values
+// of one In. A label has one value, so no server is in two of them.
+func (p *Pool) sources(namespace string, s *selector, narrowest *posting) (sources []*posting, size int) {
+	sources, size = []*posting{narrowest}, narrowest.len()
+	for _, expression := range s.MatchExpressions {
+		if expression.Operator != "In" || len(expression.Values) < 2 {
+			continue
+		}
+		union, total := sets.New[*posting](), 0
+		for _, value := range expression.Values {
+			if in := p.postings[term{namespace, expression.Key, value, false}]; in != nil && !union.Has(in) {
+				union.Insert(in)
+				total += in.len()
+			}
+		}
+		if total < size {
+			sources, size = union.UnsortedList(), total
+		}
+	}
+	return sources, size
 }
 
 func (p *Pool) holdsNone(terms []term) bool {

@@ -69,3 +69,37 @@ func TestKeptViewsAreLimitedInNumberAndSize(t *testing.T) {
 	assert.True(t, look(strings.Repeat("v", maxViewKeyBytes-overhead)).kept)
 	assert.False(t, look(strings.Repeat("v", maxViewKeyBytes)).kept)
 }
+
+// inFleets has servers in fleets of equal size, and makes queries for any of some fleets.
+func inFleets(servers, fleets int) (*Pool, func(...int) *Query) {
+	all := fleetOf(servers, names.Ready)
+	for i, s := range all {
+		s.Labels = map[string]string{"fleet": fmt.Sprint(i % fleets)}
+	}
+	return offering(all...), func(numbers ...int) *Query {
+		in := &healthv1.LabelExpression{Key: "fleet", Operator: "In"}
+		for _, number := range numbers {
+			in.Values = append(in.Values, fmt.Sprint(number))
+		}
+		selector := &healthv1.Selector{State: names.Ready, MatchExpressions: []*healthv1.LabelExpression{in}}
+		return NewQuery("a", &healthv1.Allocation{Selectors: []*healthv1.Selector{selector}}, true, nil)
+	}
+}
+
+func TestAChoiceOfValuesCountsEachServerOnceAndIsKeptOnlyIfLarge(t *testing.T) {
+	p, anyOf := inFleets(40, 10)
+	small, large := anyOf(1, 2, 1, 99), anyOf(1, 2, 3)
+	v := p.view(small, &small.selectors[0])
+	assert.Equal(t, 8, v.census.Matching)
+	assert.False(t, v.kept)
+	assert.Same(t, p.view(large, &large.selectors[0]), p.view(large, &large.selectors[0]))
+}
+
+func BenchmarkMoreChoicesOfValuesThanAreKept(b *testing.B) {
+	const fleets = 500
+	p, anyOf := inFleets(10_000, fleets)
+	for i := 0; b.Loop(); i++ {
+		ticket, _ := p.Take(anyOf(i%fleets, (i+1)%fleets), 0, now)
+		p.Release(ticket)
+	}
+}
