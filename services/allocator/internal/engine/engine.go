@@ -231,9 +231,13 @@ func (e *Engine) preview(ctx context.Context, s *search) (*healthv1.Server, erro
 func (e *Engine) change(edit func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	feeds, replicas := e.feedsChanged, len(e.replicas)
 	edit()
+	feedsChanged := feeds != e.feedsChanged || replicas != len(e.replicas)
 	for namespace := range e.parked {
-		e.dispatch(namespace)
+		if feedsChanged || e.pool.ChangedIn(namespace) {
+			e.dispatch(namespace, feedsChanged)
+		}
 	}
 	e.pool.ClearChanges()
 }

@@ -14,7 +14,8 @@ import (
 	"stadion.dev/stadion/services/allocator/internal/pool"
 )
 
-// recheckInterval is how soon a request notices that a lost feed's grace has run out. All else wakes it at once.
+// recheckInterval is how soon a request notices that a lost feed's grace has run out, or that no sidecar is awaited
+// any more. All else wakes it at once.
 const recheckInterval = 250 * time.Millisecond
 
 var errWouldWait = errors.New("the request would have to wait")
@@ -24,6 +25,8 @@ type waiter struct {
 	*search
 	// patient says that it waits because its caller asked to, and not because the pool may be wrong.
 	patient bool
+	// miss is why it last found no server.
+	miss pool.Miss
 	// woken is closed when it is taken off the queue, with or without a ticket.
 	woken  chan struct{}
 	ticket *pool.Ticket
@@ -72,13 +75,18 @@ func (e *Engine) takeOrPark(s *search, mayWait bool) (*pool.Ticket, *waiter, err
 		return nil, nil, failure.New(failure.Overloaded, "%d requests are already waiting for a server on this allocator", e.waiters)
 	}
 
-	w := &waiter{search: s, patient: patient, woken: make(chan struct{})}
+	w := &waiter{search: s, patient: patient, miss: miss, woken: make(chan struct{})}
 	queue := e.parked[s.Namespace]
 	// A request that lost a race comes back to the place that it had.
-	place, _ := slices.BinarySearchFunc(queue, s.arrived, func(w *waiter, arrived time.Time) int { return w.arrived.Compare(arrived) })
-	e.parked[s.Namespace] = slices.Insert(queue, place, w)
+	e.parked[s.Namespace] = slices.Insert(queue, placeIn(queue, s.arrived), w)
 	e.countWaiter(w, 1)
 	return nil, w, nil
+}
+
+// placeIn is the position of the first waiter that arrived no earlier.
+func placeIn(queue []*waiter, arrived time.Time) int {
+	place, _ := slices.BinarySearchFunc(queue, arrived, func(w *waiter, arrived time.Time) int { return w.arrived.Compare(arrived) })
+	return place
 }
 
 // choose prefers the server that holds a receipt for the request's key to any other.
@@ -124,33 +132,51 @@ func (e *Engine) await(ctx context.Context, w *waiter) *pool.Ticket {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.unpark(w.Namespace, func(other *waiter) bool { return other == w })
+	select {
+	case <-w.woken:
+	default:
+		queue := e.parked[w.Namespace]
+		place := placeIn(queue, w.arrived)
+		place += slices.Index(queue[place:], w)
+		e.setQueue(w.Namespace, slices.Delete(queue, place, place+1))
+		e.wake(w)
+	}
 	return w.ticket
 }
 
 // dispatch serves a namespace's waiters in order. It runs under the same lock as the change that prompts it, so that
 // no newcomer gets in between.
-func (e *Engine) dispatch(namespace string) {
+func (e *Engine) dispatch(namespace string, feedsChanged bool) {
 	now := time.Now()
-	e.unpark(namespace, func(w *waiter) bool {
-		if w.patient && !e.pool.MayServe(w.query) {
+	e.setQueue(namespace, slices.DeleteFunc(e.parked[namespace], func(w *waiter) bool {
+		// Only a server ends the wait of one that is patient or still blind.
+		needsServer := w.patient || !feedsChanged && e.isBlind(w.miss, now) && !e.mayRecall(w.search, now)
+		if needsServer && !e.pool.MayServe(w.query) {
 			return false
 		}
-		var miss pool.Miss
-		w.ticket, miss = e.choose(w.search, now)
-		return w.ticket != nil || !w.patient && !miss.Undecided && !e.isBlind(miss, now)
-	})
+		w.ticket, w.miss = e.choose(w.search, now)
+		leaves := w.ticket != nil || !w.patient && !w.miss.Undecided && !e.isBlind(w.miss, now)
+		if leaves {
+			e.wake(w)
+		}
+		return leaves
+	}))
 }
 
-func (e *Engine) unpark(namespace string, leaves func(*waiter) bool) {
-	queue := slices.DeleteFunc(e.parked[namespace], func(w *waiter) bool {
-		if !leaves(w) {
-			return false
-		}
-		e.countWaiter(w, -1)
-		close(w.woken)
-		return true
-	})
+func (e *Engine) mayRecall(s *search, now time.Time) bool {
+	if !s.keyed() || s.recalled {
+		return false
+	}
+	_, ok := e.pool.Recall(s.query, now)
+	return ok
+}
+
+func (e *Engine) wake(w *waiter) {
+	e.countWaiter(w, -1)
+	close(w.woken)
+}
+
+func (e *Engine) setQueue(namespace string, queue []*waiter) {
 	if e.parked[namespace] = queue; len(queue) == 0 {
 		delete(e.parked, namespace)
 	}

@@ -107,8 +107,12 @@ func (p *Pool) MayServe(q *Query) bool {
 		slices.ContainsFunc(p.changed, func(e *entry) bool { return e.indexed.offered && q.accepts(e.indexed.server) })
 }
 
-// ClearChanges starts a new period for MayServe.
+// ChangedIn reports whether a change since ClearChanges could have ended or decided any miss in a namespace.
+func (p *Pool) ChangedIn(namespace string) bool { return p.touched[namespace] }
+
+// ClearChanges starts a new period for MayServe and ChangedIn.
 func (p *Pool) ClearChanges() {
+	clear(p.touched)
 	clear(p.changed)
 	p.changed = p.changed[:0]
 }

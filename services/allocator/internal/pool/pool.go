@@ -20,6 +20,7 @@ type Pool struct {
 	receipts map[string]*entry // by the id of an allocation with a key
 	inFlight map[*entry]struct{}
 	changed  []*entry
+	touched  map[string]bool // the namespaces in which any server has changed
 	uses     uint64 // a logical clock, by which unused views are found
 	swept    uint64
 }
@@ -32,6 +33,7 @@ func New() *Pool {
 		nodes:    map[string]*node{},
 		receipts: map[string]*entry{},
 		inFlight: map[*entry]struct{}{},
+		touched:  map[string]bool{},
 	}
 }
 
@@ -109,6 +111,7 @@ func (p *Pool) Withdraw(replica, uid string) {
 		p.refresh(e)
 		return
 	}
+	p.touched[e.stored.Namespace] = true
 	p.reindex(e, standing{})
 	p.dropReceipts(e)
 	delete(p.entries, uid)
@@ -170,7 +173,7 @@ func (p *Pool) store(e *entry, server *healthv1.Server) {
 		e.contestedUntil = time.Time{}
 	}
 	p.dropReceipts(e)
-	e.stored = server
+	e.stored, p.touched[server.Namespace] = server, true
 	for _, receipt := range server.GetLedger().GetReceipts() {
 		if receipt.Digest != "" && !p.hasLaterReceipt(receipt) {
 			p.receipts[receipt.Id] = e
@@ -213,6 +216,7 @@ func (p *Pool) refresh(e *entry) {
 			next.server = forecast(next.server, ticket.Allocation)
 		}
 	}
+	p.touched[e.stored.Namespace] = true
 	p.reindex(e, next)
 	if next.offered && len(p.changed) <= maxChanges {
 		p.changed = append(p.changed, e)
