@@ -21,7 +21,7 @@ type Pool struct {
 	inFlight map[*entry]struct{}
 	changed  []*entry
 	touched  map[string]bool // the namespaces in which any server has changed
-	uses     uint64 // a logical clock, by which unused views are found
+	uses     uint64          // a logical clock, by which unused views are found
 	swept    uint64
 }
 
