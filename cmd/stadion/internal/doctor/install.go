@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,6 +35,8 @@ const (
 	clockSlack = 15 * time.Second
 	// expiryNotice is how long before a CA expires that it is worth a warning.
 	expiryNotice = 30 * 24 * time.Hour
+	// aggregatorLag is how long the API server may take to notice a ready allocator. Helm's --wait does not cover it.
+	aggregatorLag = 10 * time.Second
 )
 
 // oldestKubernetes is the first release in which sidecar containers are stable.
@@ -184,7 +187,12 @@ func judgeCA(r *report, service, bundle string, now time.Time) {
 }
 
 func (p *patient) allocationAPI(ctx context.Context, r *report) error {
-	err := p.discovery.RESTClient().Get().AbsPath("/apis", allocationv1.GroupVersion.String()).MaxRetries(0).Do(ctx).Error()
+	var err error
+	// The last answer is the finding, however the wait ends. Its deadline must not cut a request short.
+	_ = wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, aggregatorLag, true, func(context.Context) (bool, error) {
+		err = p.discovery.RESTClient().Get().AbsPath("/apis", allocationv1.GroupVersion.String()).MaxRetries(0).Do(ctx).Error()
+		return !apierrors.IsServiceUnavailable(err), nil
+	})
 	switch {
 	case apierrors.IsNotFound(err):
 		r.add(Warning, "If that is not on purpose, set allocator.apiService.enabled in the chart.", "it is not registered: only an allocator's own address allocates")
