@@ -26,12 +26,22 @@ test-integration: build test-needs ## Run the tests against real etcd, kube-apis
 test-long: export STADION_LONG := 1
 test-long: test-integration ## Run the integration tests with the slow ones, at full size
 
-lint: .tools/golangci-lint .tools/buf check-web check-stubs ## Check types, style and protocols
+lint: .tools/golangci-lint .tools/buf check-web check-stubs check-protocols ## Check types, style and protocols
 	go build $(PACKAGES)
 	go vet -tags e2e $(PACKAGES)
 	.tools/golangci-lint run $(PACKAGES)
 	cd $(CONTROL_PLANE) && export GOWORK=off && go vet . && $(CURDIR)/.tools/golangci-lint run
 	.tools/buf lint
+
+# Sidecars, games and matchmakers outlive an upgrade, and services meet their last version during one. The baseline is a
+# file, and not a commit, so that a shallow clone has it.
+PROTO_BASELINE := proto/baseline.binpb
+.PHONY: check-protocols proto-baseline
+check-protocols: .tools/buf
+	.tools/buf breaking --against $(PROTO_BASELINE)
+
+proto-baseline: check-protocols ## Add what the protocols have gained to the baseline that `make lint` holds them to
+	.tools/buf build --exclude-source-info --output $(PROTO_BASELINE)
 
 # It compares with the state before, so that it also works with uncommitted changes.
 TREE_STATE = { git diff HEAD -- ':!go.work.sum'; git ls-files --others --exclude-standard; } | cksum
