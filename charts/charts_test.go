@@ -76,6 +76,20 @@ func TestUninstallKeepsTheCRDsWhichFitAClientSideApply(t *testing.T) {
 	}
 }
 
+func TestBothWaysToUninstallKeepHealthsServiceAndNoOther(t *testing.T) {
+	var byHelm, byLabel []string
+	for _, service := range all[corev1.Service](t, render(t, charts.Umbrella), "Service") {
+		if service.Annotations["helm.sh/resource-policy"] == "keep" {
+			byHelm = append(byHelm, service.Name)
+		}
+		if service.Labels["app.kubernetes.io/part-of"] != "stadion" {
+			byLabel = append(byLabel, service.Name)
+		}
+	}
+	assert.Equal(t, []string{"stadion-health"}, byHelm)
+	assert.Equal(t, []string{"stadion-health"}, byLabel)
+}
+
 func TestDefaultsSurviveTheLossOfAnyOnePod(t *testing.T) {
 	objects := render(t, charts.Umbrella)
 	for _, name := range []string{"stadion-health", "stadion-fleet", "stadion-autoscaler", "stadion-allocator", "stadion-ping"} {

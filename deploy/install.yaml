@@ -3573,9 +3573,11 @@ kind: Service
 metadata:
   name: "stadion-health"
   namespace: "agones-system"
+  # It lacks the label part-of, by which an install without Helm is removed.
   labels:
     app.kubernetes.io/name: stadion-health
-    app.kubernetes.io/part-of: stadion
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   selector:
     app.kubernetes.io/name: stadion-health

@@ -106,11 +106,21 @@ func testUninstall(t *testing.T, c *cluster) {
 	if len(c.held) == 0 {
 		c.hold(t, survivors, 1)
 	}
+	address := c.healthAddress(t)
 	helm(t, "uninstall", "stadion")
 	c.awaitNoPrograms(t)
 	c.requireHeld(t)
 	helm(t, "install", umbrella("..", *tag)...)
+	assert.Equal(t, address, c.healthAddress(t))
 	c.requireInService(t)
+}
+
+// healthAddress returns the only address by which a sidecar on the host's network finds health.
+func (c *cluster) healthAddress(t *testing.T) string {
+	var service corev1.Service
+	require.NoError(t, c.Get(t.Context(), client.ObjectKey{Namespace: system, Name: names.HealthService}, &service))
+	require.NotEmpty(t, service.Spec.ClusterIP)
+	return service.Spec.ClusterIP
 }
 
 // requireInService checks that the held matches are managed, and that one more can be played.
@@ -177,6 +187,7 @@ func (c *cluster) purge(t *testing.T) {
 	c.awaitNoPrograms(t)
 	plan := run(t, *cliProgram, "purge", "--dry-run")
 	assert.Contains(t, plan, "delete CustomResourceDefinition gameservers.agones.dev")
+	assert.Contains(t, plan, "delete Service "+system+"/"+names.HealthService)
 	c.requireHeld(t)
 
 	run(t, *cliProgram, "purge", "--yes", "--timeout=2m")
@@ -186,7 +197,7 @@ func (c *cluster) purge(t *testing.T) {
 	}
 	run(t, "kubectl", "delete", "namespaces", "--selector", ownLabel, "--timeout=10m")
 	assert.Contains(t, run(t, *cliProgram, "purge", "--dry-run"), "these 0 steps")
-	assert.NotContains(t, run(t, "kubectl", "get", "secrets,configmaps,leases", "--namespace", system), "stadion-")
+	assert.NotContains(t, run(t, "kubectl", "get", "secrets,configmaps,leases,services", "--namespace", system), "stadion-")
 }
 
 // removeFleets makes room, by ending all that the stages so far have started.

@@ -47,8 +47,8 @@ func (a *app) purgeCommand() *cobra.Command {
 	command.Use = "purge"
 	command.Short = "After an uninstall, end every match and remove the CRDs"
 	command.Long = `Removes what "helm uninstall" keeps, in every namespace: all GameServers and their Pods, Fleets, autoscalers and
-policies, the CRDs, and the certificates. --namespace spares no match: it says where Stadion was installed (default
-agones-system).`
+policies, the CRDs, the certificates, and the Service stadion-health. --namespace spares no match: it says where Stadion
+was installed (default agones-system).`
 	return command
 }
 

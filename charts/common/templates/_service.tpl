@@ -7,6 +7,7 @@ All that runs one of health, fleet, autoscaler and allocator. Takes a dict:
   labels   further Pod labels
   public   a port that anyone may reach, if it has one
   links    true to be told the addresses of the namespace's Services in variables
+  kept     true if an uninstall must leave its Service, and so its cluster IP
 */}}
 {{- define "stadion.service" -}}
 {{- $pod := include "stadion.servicePod" . | fromYaml -}}
@@ -16,7 +17,17 @@ All that runs one of health, fleet, autoscaler and allocator. Takes a dict:
 ---
 apiVersion: v1
 kind: Service
+{{- if .kept }}
+metadata:
+  name: {{ include "stadion.name" .root | quote }}
+  namespace: {{ .root.Release.Namespace | quote }}
+  # It lacks the label part-of, by which an install without Helm is removed.
+  labels: {{- include "stadion.selector" .root | nindent 4 }}
+  annotations:
+    helm.sh/resource-policy: keep
+{{- else }}
 {{ include "stadion.metadata" .root }}
+{{- end }}
 spec:
   selector: {{- include "stadion.selector" .root | nindent 4 }}
   ports:

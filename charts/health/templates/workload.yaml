@@ -1,6 +1,7 @@
 {{- /*
-Sidecars get the Service's name, which outlives a reinstall, and its address, for Pods that cannot use the cluster's
-DNS. The kubelet fills in the variable; the brackets suit both IP families.
+Sidecars get the Service's name, and its address for Pods that cannot use the cluster's DNS, such as those on the host's
+network. They can learn no other, so an uninstall keeps the Service. The kubelet fills in the variable; the brackets suit
+both IP families.
 */ -}}
 {{- $addresses := .Values.sessionAddresses | default (list (printf "stadion-health.%s.svc:9000" .Release.Namespace) "[$(STADION_HEALTH_SERVICE_HOST)]:9000") -}}
 {{- $args := list (printf "--session-addresses=%s" (join "," $addresses)) -}}
@@ -11,4 +12,4 @@ DNS. The kubelet fills in the variable; the brackets suit both IP families.
 {{- /* The sidecar chart's ConfigMap outranks this. */ -}}
 {{- $image := .Values.global.image -}}
 {{- $args = append $args (printf "--sidecar-image=%s/sidecar:%s" $image.registry ($image.tag | default .Chart.AppVersion)) -}}
-{{ include "stadion.service" (dict "root" . "args" $args "callers" "anyone" "links" true "labels" (dict "agones.dev/role" "controller")) }}
+{{ include "stadion.service" (dict "root" . "args" $args "callers" "anyone" "links" true "kept" true "labels" (dict "agones.dev/role" "controller")) }}

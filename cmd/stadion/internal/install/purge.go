@@ -167,7 +167,7 @@ func removeAll(objects []object) (steps []Step) {
 	return steps
 }
 
-// findLeftovers returns what the services made for themselves, which Helm knows nothing of.
+// findLeftovers returns what the charts keep beside the CRDs, and what the services made for themselves.
 func findLeftovers(ctx context.Context, cluster client.Reader, namespace string) ([]object, error) {
 	var all []object
 	for _, wanted := range []struct {
@@ -180,6 +180,7 @@ func findLeftovers(ctx context.Context, cluster client.Reader, namespace string)
 		{secrets, "", []string{"allocator-client.default"}},
 		{secrets, namespace, append(suffixed(ownServices, "-tls"), "allocator-tls", "allocator-tls-ca", "allocator-client-ca", "stadion-redis")},
 		{leases, namespace, ownServices},
+		{services, namespace, []string{names.HealthService}},
 		// These go last, since they tell a later run which namespace is meant.
 		{configMaps, namespace, suffixed(ownServices, "-ca")},
 	} {
