@@ -30,9 +30,10 @@ func (d Demand) note() string {
 // Attribute gives each demand to the first of the Fleets whose new servers could serve its earliest selector. All are
 // of one namespace. The result is by the Fleet's name.
 func Attribute(demands []*allocatorv1.Demand, fleets []*agonesv1.Fleet) map[string]Demand {
-	fleetLabels := make([]labels.Set, len(fleets))
+	all, byName := make([]candidate, len(fleets)), make(map[string][]candidate, len(fleets))
 	for i, fleet := range fleets {
-		fleetLabels[i] = labels.Merge(fleet.Spec.Template.Labels, labels.Set{names.FleetLabel: fleet.Name})
+		all[i] = candidate{fleet, labels.Merge(fleet.Spec.Template.Labels, labels.Set{names.FleetLabel: fleet.Name})}
+		byName[fleet.Name] = all[i : i+1]
 	}
 	// Requests that reach different allocators share servers too, so fractions are summed before they are rounded.
 	servers := map[string]float64{}
@@ -40,7 +41,7 @@ func Attribute(demands []*allocatorv1.Demand, fleets []*agonesv1.Fleet) map[stri
 		if demand.Waiting <= 0 && demand.Missed <= 0 {
 			continue
 		}
-		if fleet := chooseFleet(demand, fleets, fleetLabels); fleet != nil {
+		if fleet := chooseFleet(demand, all, byName); fleet != nil {
 			servers[fleet.Name] += float64(max(demand.Waiting, 0)) / float64(requestsPerServer(demand, &fleet.Spec.Template.Spec))
 		}
 	}
@@ -52,15 +53,25 @@ func Attribute(demands []*allocatorv1.Demand, fleets []*agonesv1.Fleet) map[stri
 	return result
 }
 
-func chooseFleet(demand *allocatorv1.Demand, fleets []*agonesv1.Fleet, fleetLabels []labels.Set) *agonesv1.Fleet {
+// candidate is a Fleet, and the labels that its new servers have.
+type candidate struct {
+	fleet  *agonesv1.Fleet
+	labels labels.Set
+}
+
+func chooseFleet(demand *allocatorv1.Demand, all []candidate, byName map[string][]candidate) *agonesv1.Fleet {
 	for _, text := range demand.LabelSelectors {
 		selector, err := labels.Parse(text)
 		if err != nil {
 			continue
 		}
-		for i, fleet := range fleets {
-			if selector.Matches(fleetLabels[i]) && requestsPerServer(demand, &fleet.Spec.Template.Spec) > 0 {
-				return fleet
+		candidates := all
+		if name, exact := selector.RequiresExactMatch(names.FleetLabel); exact {
+			candidates = byName[name]
+		}
+		for _, c := range candidates {
+			if selector.Matches(c.labels) && requestsPerServer(demand, &c.fleet.Spec.Template.Spec) > 0 {
+				return c.fleet
 			}
 		}
 	}

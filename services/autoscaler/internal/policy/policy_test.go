@@ -157,14 +157,36 @@ func TestDemandGoesToOneFleet(t *testing.T) {
 	}{
 		"the first that matches": {[]*allocatorv1.Demand{{LabelSelectors: duel, Waiting: 3}}, map[string]Demand{"a": {3, true}}},
 		"the earliest selector":  {[]*allocatorv1.Demand{{LabelSelectors: []string{"((", "x=y", "agones.dev/fleet=b", ""}, Waiting: 1}}, map[string]Demand{"b": {1, true}}},
-		"one with room":          {[]*allocatorv1.Demand{{LabelSelectors: duel, Waiting: 2, CounterPlaces: seats(5)}}, map[string]Demand{"b": {2, true}}},
-		"none":                   {[]*allocatorv1.Demand{{LabelSelectors: []string{"mode=raid"}, Waiting: 2}}, map[string]Demand{}},
-		"refusals only wake":     {[]*allocatorv1.Demand{{LabelSelectors: duel, Missed: 900}}, map[string]Demand{"a": {0, true}}},
+		"a name is not enough": {[]*allocatorv1.Demand{
+			{LabelSelectors: []string{"agones.dev/fleet=c", "agones.dev/fleet=b,mode=raid"}, Waiting: 1},
+			{LabelSelectors: []string{"agones.dev/fleet=a"}, Waiting: 1, CounterPlaces: seats(5)},
+		}, map[string]Demand{}},
+		"one of several names": {[]*allocatorv1.Demand{{LabelSelectors: []string{"agones.dev/fleet in (b,c)"}, Waiting: 1}}, map[string]Demand{"b": {1, true}}},
+		"all but one name":     {[]*allocatorv1.Demand{{LabelSelectors: []string{"agones.dev/fleet!=a"}, Waiting: 1}}, map[string]Demand{"b": {1, true}}},
+		"one with room":        {[]*allocatorv1.Demand{{LabelSelectors: duel, Waiting: 2, CounterPlaces: seats(5)}}, map[string]Demand{"b": {2, true}}},
+		"none":                 {[]*allocatorv1.Demand{{LabelSelectors: []string{"mode=raid"}, Waiting: 2}}, map[string]Demand{}},
+		"refusals only wake":   {[]*allocatorv1.Demand{{LabelSelectors: duel, Missed: 900}}, map[string]Demand{"a": {0, true}}},
 		"shared across allocators": {[]*allocatorv1.Demand{
 			{LabelSelectors: duel, Waiting: 3, Shared: true, CounterPlaces: seats(2)},
 			{LabelSelectors: duel, Waiting: 3, Shared: true, CounterPlaces: seats(2)},
 		}, map[string]Demand{"a": {3, true}}},
 	} {
 		assert.Equal(t, test.want, Attribute(test.demands, fleets), name)
+	}
+}
+
+func BenchmarkAttributeAmongStarvedFleets(b *testing.B) {
+	var fleets []*agonesv1.Fleet
+	var demands []*allocatorv1.Demand
+	for i := range 500 {
+		fleet := &agonesv1.Fleet{}
+		fleet.Name, fleet.Spec.Template.Labels = fmt.Sprint("arena-", i), map[string]string{"mode": "duel"}
+		fleets = append(fleets, fleet)
+		demands = append(demands, &allocatorv1.Demand{LabelSelectors: []string{"agones.dev/fleet=" + fleet.Name}, Waiting: 1})
+	}
+	for b.Loop() {
+		if shares := Attribute(demands, fleets); len(shares) != len(fleets) {
+			b.Fatalf("%d Fleets have a share", len(shares))
+		}
 	}
 }
