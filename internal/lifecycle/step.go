@@ -7,13 +7,13 @@ package lifecycle
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"stadion.dev/stadion/api/names"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
+	"stadion.dev/stadion/internal/clip"
 )
 
 // Input is something that happens to a server: an SDKCall, Allocate, Retire, Mark, Outdate or Observe.
@@ -104,7 +104,7 @@ func (d *draft) enter(state, cause, message string) {
 func (d *draft) recordEntry(cause, message string) {
 	s := d.Server
 	if len(message) > maxMessageBytes {
-		message = strings.ToValidUTF8(message[:maxMessageBytes], "") + "…"
+		message = clip.Text(message, maxMessageBytes) + "…"
 	}
 	s.History = appendRecent(s.History, maxHistory,
 		&healthv1.Transition{State: s.State, At: timestamppb.New(d.now), Cause: cause, Message: message})

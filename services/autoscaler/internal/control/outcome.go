@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
+	"stadion.dev/stadion/internal/clip"
 	"stadion.dev/stadion/services/autoscaler/internal/policy"
 )
 
@@ -85,7 +86,7 @@ func (o outcome) apply(old autoscalingv1.FleetAutoscalerStatus, generation int64
 		Status:             metav1.ConditionFalse,
 		ObservedGeneration: generation,
 		Reason:             o.reason,
-		Message:            strings.ToValidUTF8(o.message[:min(len(o.message), maxMessageBytes)], ""),
+		Message:            clip.Text(o.message, maxMessageBytes),
 	}
 	if o.able {
 		ready.Status = metav1.ConditionTrue

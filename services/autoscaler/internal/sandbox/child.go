@@ -13,6 +13,8 @@ import (
 
 	extism "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero"
+
+	"stadion.dev/stadion/internal/clip"
 )
 
 const (
@@ -41,7 +43,7 @@ func newReply(output []byte, err error) reply {
 		return reply{Output: output}
 	}
 	text, _, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n") // A stack trace follows.
-	return reply{Error: "the module failed: " + strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")}
+	return reply{Error: "the module failed: " + clip.Text(text, maxErrorBytes)}
 }
 
 func load(requests *bufio.Reader) (*extism.Plugin, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -15,6 +14,8 @@ import (
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	fleetv1 "stadion.dev/stadion/gen/go/stadion/fleet/v1"
+	"stadion.dev/stadion/internal/clip"
+	"stadion.dev/stadion/internal/follow"
 	"stadion.dev/stadion/internal/rpc"
 	"stadion.dev/stadion/internal/telemetry"
 	"stadion.dev/stadion/services/fleet/internal/roster"
@@ -46,15 +47,12 @@ type sizeService struct {
 // one costs no memory and misses nothing but history.
 type reader struct {
 	changed map[types.UID]struct{}
-	wake    chan struct{}
+	wake    follow.Signal
 }
 
 func (r *reader) note(fleet types.UID) {
 	r.changed[fleet] = struct{}{}
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
+	r.wake.Raise()
 }
 
 func (s sizeService) WatchTallies(_ *fleetv1.WatchTalliesRequest, stream fleetv1.SizeService_WatchTalliesServer) error {
@@ -64,7 +62,7 @@ func (s sizeService) WatchTallies(_ *fleetv1.WatchTalliesRequest, stream fleetv1
 		return status.FromContextError(ctx.Err()).Err()
 	case <-c.leading:
 	}
-	me := &reader{changed: map[types.UID]struct{}{}, wake: make(chan struct{}, 1)}
+	me := &reader{changed: map[types.UID]struct{}{}, wake: follow.NewSignal()}
 	var fleets []types.UID
 	c.with(func(r *roster.Roster, _ time.Time) { c.readers[me], fleets = struct{}{}, r.Fleets() })
 	defer c.with(func(*roster.Roster, time.Time) { delete(c.readers, me) })
@@ -122,7 +120,7 @@ func (s sizeService) SetSize(ctx context.Context, request *fleetv1.SetSizeReques
 	}
 	decision := agonesv1.SizeDecision{
 		Autoscaler: request.Autoscaler.Name, AutoscalerUID: types.UID(request.Autoscaler.Uid), Replicas: request.Size,
-		Reason: strings.ToValidUTF8(request.Reason[:min(len(request.Reason), maxReasonBytes)], ""),
+		Reason: clip.Text(request.Reason, maxReasonBytes),
 	}
 	var found bool
 	origin := telemetry.Traceparent(ctx)

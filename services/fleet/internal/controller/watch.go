@@ -34,15 +34,15 @@ func CacheOptions() cache.Options {
 // watch starts the watches, and returns when the roster holds all that there is.
 func (c *Controller) watch(ctx context.Context) error {
 	w := &watches{ctx: ctx, c: c}
-	follow(w, &agonesv1.GameServer{}, (*roster.Roster).ForgetServer,
+	feed(w, &agonesv1.GameServer{}, (*roster.Roster).ForgetServer,
 		func(r *roster.Roster, server *roster.Facts, now time.Time) { r.SeeServer(server, c.isLeading(), now) })
-	follow(w, &agonesv1.GameServerSet{}, (*roster.Roster).ForgetSet, (*roster.Roster).SeeSet)
-	follow(w, &agonesv1.Fleet{},
+	feed(w, &agonesv1.GameServerSet{}, (*roster.Roster).ForgetSet, (*roster.Roster).SeeSet)
+	feed(w, &agonesv1.Fleet{},
 		func(r *roster.Roster, fleet roster.Ref, now time.Time) { r.ForgetFleet(fleet.UID, now) }, (*roster.Roster).SeeFleet)
-	follow(w, &corev1.Node{},
+	feed(w, &corev1.Node{},
 		func(r *roster.Roster, n roster.Ref, now time.Time) { r.ForgetNode(n.Name, now) },
 		func(r *roster.Roster, n *node, now time.Time) { r.SeeNode(n.Name, n.NodeFacts, now) })
-	follow(w, metadataOf(autoscalerKind),
+	feed(w, metadataOf(autoscalerKind),
 		func(r *roster.Roster, autoscaler roster.Ref, _ time.Time) {
 			delete(c.autoscalers, autoscaler.UID)
 			for _, fleet := range r.DecidedBy(autoscaler.UID) {
@@ -66,7 +66,7 @@ type watches struct {
 	err    error
 }
 
-func follow[T metav1.Object](w *watches, kind client.Object, forget func(*roster.Roster, roster.Ref, time.Time), see func(*roster.Roster, T, time.Time)) {
+func feed[T metav1.Object](w *watches, kind client.Object, forget func(*roster.Roster, roster.Ref, time.Time), see func(*roster.Roster, T, time.Time)) {
 	synced, err := kube.Watch(w.ctx, w.c.Cache, kind, func(object T, gone bool) {
 		w.c.with(func(r *roster.Roster, now time.Time) {
 			if gone {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
+	"stadion.dev/stadion/internal/clip"
 )
 
 const maxMessageBytes = 1024
@@ -26,7 +26,7 @@ func (f *fleet) conditions(stored []metav1.Condition, generation int64, alarm *A
 	conditions := slices.Clone(stored)
 	for _, c := range ours {
 		c.ObservedGeneration, c.LastTransitionTime = generation, metav1.NewTime(now.Truncate(time.Second))
-		c.Message = strings.ToValidUTF8(c.Message[:min(len(c.Message), maxMessageBytes)], "")
+		c.Message = clip.Text(c.Message, maxMessageBytes)
 		meta.SetStatusCondition(&conditions, c)
 	}
 	return conditions
