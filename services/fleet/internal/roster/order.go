@@ -3,6 +3,7 @@ package roster
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 )
@@ -19,8 +20,8 @@ func gather(sets []*set, p phase) []*server {
 }
 
 // first returns the n servers that go first, in that order. It may reorder its argument.
-func (r *Roster) first(n int, servers []*server, by *spec) []*server {
-	compare := r.scaleDownOrder(by)
+func first(n int, servers []*server, by *spec) []*server {
+	compare := scaleDownOrder(by)
 	if n >= len(servers) {
 		slices.SortFunc(servers, compare)
 		return servers
@@ -39,11 +40,11 @@ func (r *Roster) first(n int, servers []*server, by *spec) []*server {
 }
 
 // scaleDownOrder compares servers of one phase. Packed empties the emptiest node; Distributed goes by age.
-func (r *Roster) scaleDownOrder(by *spec) func(a, b *server) int {
+func scaleDownOrder(by *spec) func(a, b *server) int {
 	packed := by.scheduling == agonesv1.Packed
 	return func(a, b *server) int {
-		if packed && a.Node != b.Node {
-			return cmp.Or(cmp.Compare(r.loadOf(a.Node), r.loadOf(b.Node)), cmp.Compare(a.Node, b.Node))
+		if packed && a.node != b.node {
+			return compareNodes(a.node, b.node)
 		}
 		if order := comparePriorities(by.priorities, a.Facts, b.Facts); order != 0 {
 			return order
@@ -59,11 +60,17 @@ func (r *Roster) scaleDownOrder(by *spec) func(a, b *server) int {
 	}
 }
 
-func (r *Roster) loadOf(name string) int {
-	if n := r.nodes[name]; n != nil {
-		return n.load
+// compareNodes orders two that differ, by load and then by name. Having no node comes first.
+func compareNodes(a, b *node) int {
+	switch {
+	case a == nil:
+		return -1
+	case b == nil:
+		return 1
+	case a.load != b.load:
+		return cmp.Compare(a.load, b.load)
 	}
-	return -1
+	return strings.Compare(a.name, b.name)
 }
 
 // comparePriorities goes by free room. A server that has the key goes before one that lacks it, in either direction.

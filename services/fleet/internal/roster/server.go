@@ -59,6 +59,8 @@ type server struct {
 	// These follow from the rest, and say where the server has been counted.
 	phase  phase
 	marked bool
+	// node is nil until the server has one.
+	node *node
 }
 
 // SeeServer takes in a GameServer from the watch. It is news unless it comes from the first listing.
@@ -196,8 +198,10 @@ func (r *Roster) phaseOf(s *server) phase {
 // count puts a server into every count that it belongs in, with sign 1, or takes it out, with sign -1.
 func (r *Roster) count(s *server, sign int) {
 	in := sign > 0
+	s.node = nil
 	if s.Node != "" {
 		n := r.nodeNamed(s.Node)
+		s.node = n
 		n.servers.put(s, in)
 		if s.phase == ready || s.phase == displacedReady || s.phase == allocated {
 			n.load += sign

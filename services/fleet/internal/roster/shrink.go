@@ -103,7 +103,7 @@ func (w *shrinker) retire(v survey, steps plan.Steps) {
 	w.pick(current, ready, steps.RetireCurrent.Ready, scaleDown)
 
 	for _, s := range gather(all, displacedReady) {
-		if n := w.r.nodes[s.Node]; n.displaces(s) && w.passed(n.drainingSince.Add(drainPatience), w.now) && w.room() > 0 {
+		if n := s.node; n.displaces(s) && w.passed(n.drainingSince.Add(drainPatience), w.now) && w.room() > 0 {
 			w.ask(s, names.CauseNodeDrain, fmt.Sprintf("node %s has been draining for %s, and no replacement is Ready", n.name, drainPatience))
 		}
 	}
@@ -113,7 +113,7 @@ func (w *shrinker) pick(sets []*set, p phase, n int, why func(*server) (cause, m
 	if n = min(n, w.room()); n == 0 {
 		return
 	}
-	for _, s := range w.r.first(n, gather(sets, p), w.f.spec) {
+	for _, s := range first(n, gather(sets, p), w.f.spec) {
 		// Only the watch tells its UID, and shows that health can know of it.
 		if s.assumed == isCreated {
 			w.f.blockedOnWatch = true
@@ -131,7 +131,7 @@ func (w *shrinker) ask(s *server, cause, message string) {
 }
 
 func (w *shrinker) whyDisplaced(s *server) (cause, message string) {
-	if w.r.nodes[s.Node].displaces(s) {
+	if s.node.displaces(s) {
 		return names.CauseNodeDrain, fmt.Sprintf("node %s is being drained, so %s %s moves its idle servers", s.Node, w.f.spec.kind, w.f.ref.Name)
 	}
 	return names.CauseSidecarUpgrade, fmt.Sprintf("%s %s has replaced it with a server that has the current sidecar", w.f.spec.kind, w.f.ref.Name)
@@ -169,7 +169,7 @@ func (w *shrinker) markOverflow(size int) {
 				unmarked = append(unmarked, s)
 			}
 		}
-		for _, s := range w.r.first(n, unmarked, w.f.spec) {
+		for _, s := range first(n, unmarked, w.f.spec) {
 			w.Mark = append(w.Mark, RefOf(s))
 		}
 	}

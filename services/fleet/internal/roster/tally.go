@@ -58,7 +58,7 @@ func (r *Roster) Tally(uid types.UID) *fleetv1.Tally {
 			total.Removable = []*fleetv1.Run{{Servers: int32(idle), Count: amount.Count, Capacity: amount.Capacity}}
 		} else {
 			if ordered == nil {
-				ordered = r.removable(f)
+				ordered = f.removable()
 			}
 			total.Removable = runsOf(ordered, key, max(1, maxRuns/len(sums)))
 		}
@@ -89,7 +89,7 @@ func soleIdleAmount(sets []*set, key ValueKey, idle int) (sole Amount, ok bool) 
 }
 
 // removable lists the idle servers in the order in which a shrinking size would take them.
-func (r *Roster) removable(f *fleet) []*server {
+func (f *fleet) removable() []*server {
 	var old, current []*set
 	for _, s := range f.liveSets() {
 		if s == f.current {
@@ -103,7 +103,7 @@ func (r *Roster) removable(f *fleet) []*server {
 		gather(f.liveSets(), displacedStarting), gather(f.liveSets(), displacedReady),
 		gather(old, starting), gather(old, ready), gather(current, starting), gather(current, ready),
 	} {
-		ordered = append(ordered, r.first(len(group), group, f.spec)...)
+		ordered = append(ordered, first(len(group), group, f.spec)...)
 	}
 	return ordered
 }
