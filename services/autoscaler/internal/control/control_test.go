@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"errors"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -114,5 +115,31 @@ func TestAScalingEventIsRaisedOnceAMinuteAndAStatusWaitsForItsInterval(t *testin
 		r.report(a, outcome{able: true, current: 1})
 		r.write(t.Context(), name)
 		assert.Equal(t, 3, writes.count, "an edit is answered at once")
+	})
+}
+
+func TestManyAutoscalersShareOneBudgetThatAnEditIsExemptFrom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		writes := &statusWrites{}
+		r := newReporter(writes, &record.FakeRecorder{}, func(autoscaler) bool { return true })
+		defer r.queue.ShutDown()
+		write := func(n int, generation int64) time.Time {
+			a := createdAt(strconv.Itoa(n), 1)
+			a.Generation = generation
+			r.report(a, outcome{able: true})
+			return r.write(t.Context(), key{Name: a.Name})
+		}
+		const last = totalStatusBurst + totalStatusRate - 1
+		for n := range last + 1 {
+			write(n, 0)
+			assert.Equal(t, min(n+1, totalStatusBurst), writes.count)
+		}
+		assert.Equal(t, time.Second, time.Until(write(last, 0)), "asking again keeps the turn")
+
+		write(last-1, 1)
+		assert.Equal(t, totalStatusBurst+1, writes.count, "an edit is answered at once")
+		time.Sleep(time.Second)
+		write(last, 0)
+		assert.Equal(t, totalStatusBurst+2, writes.count)
 	})
 }

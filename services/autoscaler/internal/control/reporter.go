@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +22,9 @@ import (
 const (
 	statusInterval     = 2 * time.Second
 	scaleEventInterval = time.Minute
+	// All autoscalers together are held to this many statuses a second, after a burst. Answers to edits are extra.
+	totalStatusRate  = 20
+	totalStatusBurst = 500
 )
 
 // reporter writes statuses and Events in the background, so that no decision waits for the API server.
@@ -29,6 +33,7 @@ type reporter struct {
 	events    record.EventRecorder
 	isCurrent func(autoscaler) bool
 	queue     workqueue.TypedDelayingInterface[key]
+	total     *rate.Limiter
 
 	mu      sync.Mutex
 	reports map[key]*report
@@ -40,12 +45,15 @@ type report struct {
 	why             string
 
 	writtenAt, announcedAt time.Time
+	// turn is when the write that is booked in the total may be made, or zero if none is booked.
+	turn time.Time
 }
 
 func newReporter(c client.Client, events record.EventRecorder, isCurrent func(autoscaler) bool) *reporter {
 	return &reporter{
 		client: c, events: events, isCurrent: isCurrent, reports: map[key]*report{},
 		queue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[key]{Name: "autoscaler-status"}),
+		total: rate.NewLimiter(totalStatusRate, totalStatusBurst),
 	}
 }
 
@@ -78,7 +86,7 @@ func (r *reporter) forget(object *autoscalingv1.FleetAutoscaler) {
 	delete(r.reports, client.ObjectKeyFromObject(object))
 }
 
-// write stores an autoscaler's latest status: at once if it answers an edit, and otherwise when its interval is up.
+// write stores an autoscaler's latest status: at once if it answers an edit, and otherwise when it is due.
 func (r *reporter) write(ctx context.Context, name key) time.Time {
 	r.mu.Lock()
 	entry := r.reports[name]
@@ -86,13 +94,10 @@ func (r *reporter) write(ctx context.Context, name key) time.Time {
 		r.mu.Unlock()
 		return time.Time{}
 	}
+	due, postponed := r.postpone(entry, time.Now())
 	latest := *entry
 	r.mu.Unlock()
-
-	if equality.Semantic.DeepEqual(latest.status, latest.written) {
-		return time.Time{}
-	}
-	if due := latest.writtenAt.Add(statusInterval); latest.status.ObservedGeneration == latest.written.ObservedGeneration && time.Now().Before(due) {
+	if postponed {
 		return due
 	}
 	if err := r.store(ctx, latest.autoscaler, latest.status); err != nil {
@@ -109,6 +114,28 @@ func (r *reporter) write(ctx context.Context, name key) time.Time {
 	entry.written, entry.writtenAt = latest.status, time.Now()
 	// The status may have gone back to what was written before, in which case nothing has queued it.
 	return entry.writtenAt
+}
+
+// postpone reports whether a status is not to be written now, and until when: zero if it has nothing new. A routine one
+// waits for its interval, and then for its turn among all. It is called with the lock held.
+func (r *reporter) postpone(entry *report, now time.Time) (time.Time, bool) {
+	if equality.Semantic.DeepEqual(entry.status, entry.written) {
+		entry.turn = time.Time{}
+		return time.Time{}, true
+	}
+	if entry.status.ObservedGeneration == entry.written.ObservedGeneration {
+		if due := entry.writtenAt.Add(statusInterval); now.Before(due) {
+			return due, true
+		}
+		if entry.turn.IsZero() {
+			entry.turn = now.Add(r.total.ReserveN(now, 1).DelayFrom(now))
+		}
+		if now.Before(entry.turn) {
+			return entry.turn, true
+		}
+	}
+	entry.turn = time.Time{}
+	return time.Time{}, false
 }
 
 // store replaces the status whole. A patch needs no fresh copy, and works on an object whose spec we cannot read.

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -14,6 +15,9 @@ import (
 	"stadion.dev/stadion/internal/lanes"
 	"stadion.dev/stadion/services/fleet/internal/roster"
 )
+
+// errNotYet is from a step that waits for its alarm. It neither counts as a failure nor clears the earlier ones.
+var errNotYet = errors.New("the step's turn has not come")
 
 // lane takes each Fleet through one kind of step, one step at a time.
 type lane struct {
@@ -52,7 +56,7 @@ func (l lane) take(ctx context.Context, fleet types.UID) {
 	}
 	if err == nil {
 		l.Forget(fleet)
-	} else if ctx.Err() == nil {
+	} else if ctx.Err() == nil && !errors.Is(err, errNotYet) {
 		// The first failure is most often a lost race, and a namespace that is being deleted refuses everything.
 		level := slog.LevelWarn
 		if l.NumRequeues(fleet) == 0 || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {

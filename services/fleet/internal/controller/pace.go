@@ -14,6 +14,7 @@ const (
 	publishBurst    = 4
 	publishInterval = time.Second
 	// All Fleets together are held to this many publications a second, of up to four writes each, after a burst.
+	// Answers to edits have a second budget of the same size, since someone may be waiting for them.
 	totalPublishRate  = 20
 	totalPublishBurst = 500
 )
@@ -24,11 +25,16 @@ type pace struct {
 	scheduled map[types.UID]bool
 	// paidUntil is when a Fleet's past publications will have been earned back.
 	paidUntil map[types.UID]time.Time
-	total     *rate.Limiter
+	// turns holds the times at which the publications that are booked in the total may be made.
+	turns        map[types.UID]time.Time
+	total, edits *rate.Limiter
 }
 
 func newPace() pace {
-	return pace{map[types.UID]bool{}, map[types.UID]time.Time{}, rate.NewLimiter(totalPublishRate, totalPublishBurst)}
+	return pace{
+		scheduled: map[types.UID]bool{}, paidUntil: map[types.UID]time.Time{}, turns: map[types.UID]time.Time{},
+		total: rate.NewLimiter(totalPublishRate, totalPublishBurst), edits: rate.NewLimiter(totalPublishRate, totalPublishBurst),
+	}
 }
 
 // schedule returns the delay before a changed Fleet is published, unless that is arranged already.
@@ -37,20 +43,36 @@ func (p *pace) schedule(fleet types.UID, now time.Time) (time.Duration, bool) {
 		return 0, false
 	}
 	p.scheduled[fleet] = true
+	if p.turns[fleet].After(now) {
+		return publishInterval, true // Only to see whether the change is an edit.
+	}
 	return max(gatherTime, p.paidUntil[fleet].Add(-(publishBurst-1)*publishInterval).Sub(now)), true
 }
 
 // begin is called before a Fleet is read for publication.
 func (p *pace) begin(fleet types.UID) { delete(p.scheduled, fleet) }
 
-// charge books a publication that has something to write, and returns how long it must wait for its turn.
-func (p *pace) charge(fleet types.UID, now time.Time) time.Duration {
+// charge books a publication that has something to write, and returns how long it must wait for its turn. One that must
+// wait is charged again then, and keeps its turn if it asks sooner.
+func (p *pace) charge(fleet types.UID, edited bool, now time.Time) time.Duration {
+	if !edited || !p.edits.AllowN(now, 1) {
+		if p.turns[fleet].IsZero() {
+			p.turns[fleet] = now.Add(p.total.ReserveN(now, 1).DelayFrom(now))
+		}
+		if wait := p.turns[fleet].Sub(now); wait > 0 {
+			return wait
+		}
+	}
+	delete(p.turns, fleet)
 	from := p.paidUntil[fleet]
 	if from.Before(now) {
 		from = now
 	}
 	p.paidUntil[fleet] = from.Add(publishInterval)
-	return p.total.ReserveN(now, 1).DelayFrom(now)
+	return 0
 }
+
+// pass gives up the turn of a Fleet that has nothing to write.
+func (p *pace) pass(fleet types.UID) { delete(p.turns, fleet) }
 
 func (p *pace) forget(fleet types.UID) { delete(p.paidUntil, fleet) }

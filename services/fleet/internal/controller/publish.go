@@ -23,20 +23,23 @@ import (
 // it finds the rest in place.
 func (c *Controller) publish(ctx context.Context, uid types.UID) (roster.Alarm, error) {
 	var report roster.Report
-	var wait time.Duration
+	var turn time.Time
 	c.with(func(r *roster.Roster, now time.Time) {
 		c.pace.begin(uid)
 		report = r.Report(uid, now)
 		if mirror, _ := r.Mirror(uid); mirror.Pending || mirror.Released || isStale(report) {
-			wait = c.pace.charge(uid, now)
-		} else if report.Fleet == nil && len(report.Sets) == 0 {
+			if wait := c.pace.charge(uid, mirror.Released || isEdited(report), now); wait > 0 {
+				turn = now.Add(wait)
+			}
+			return
+		}
+		c.pace.pass(uid)
+		if report.Fleet == nil && len(report.Sets) == 0 {
 			c.pace.forget(uid)
 		}
 	})
-	select {
-	case <-ctx.Done():
-		return report.Alarm, nil
-	case <-time.After(wait):
+	if !turn.IsZero() {
+		return roster.Alarm{At: turn}, errNotYet
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -53,6 +56,14 @@ func (c *Controller) publish(ctx context.Context, uid types.UID) (roster.Alarm, 
 		errs = append(errs, client.IgnoreNotFound(c.publishFleet(ctx, report)))
 	}
 	return report.Alarm, about(ref, errs...)
+}
+
+// isEdited reports whether a Fleet, or a set that has none, has a spec that its status has not answered.
+func isEdited(report roster.Report) bool {
+	if report.Fleet != nil {
+		return report.Fleet.Status.ObservedGeneration != report.Status.ObservedGeneration
+	}
+	return slices.ContainsFunc(report.Sets, func(s roster.SetReport) bool { return s.Set.Status.ObservedGeneration != s.Status.ObservedGeneration })
 }
 
 func isStale(report roster.Report) bool {
