@@ -1,10 +1,10 @@
 package public
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,7 +17,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -38,9 +37,13 @@ const (
 
 	// issuedAnnotation marks the Secrets that the allocator made, and so may add to.
 	issuedAnnotation = "stadion.dev/issued"
+	// providedPrefix and a namespace mark that its client was once trusted, which tells a revoked one from a new one.
+	providedPrefix = "client.stadion.dev/"
 
 	retryInterval = 5 * time.Second
 )
+
+var errNotIssued = errors.New("the Secret of trusted clients is not the allocator's own")
 
 // Secrets keeps the public port's certificate, and the clients that it trusts.
 type Secrets struct {
@@ -96,25 +99,7 @@ func (s *Secrets) Run(ctx context.Context) error {
 			key := kube.ObjectKey{Namespace: s.namespace, Name: clientCASecret}
 			follow.Object(ctx, s.cluster, &corev1.SecretList{}, key, s.trust)
 		})
-		running.Go(func() {
-			for logged := ""; ctx.Err() == nil; {
-				err := s.provideClients(ctx)
-				if err == nil {
-					return
-				}
-				pause := retryInterval
-				if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-					pause /= 50
-				} else if err.Error() != logged {
-					logged = err.Error()
-					slog.WarnContext(ctx, "Cannot provide the ready-made client certificate", "error", err)
-				}
-				select {
-				case <-ctx.Done():
-				case <-time.After(pause):
-				}
-			}
-		})
+		running.Go(func() { s.keepClients(ctx) })
 	}
 	return s.keeper.Run(ctx)
 }
@@ -141,29 +126,80 @@ func (s *Secrets) trust(secret *corev1.Secret) {
 	s.clientCAs.Store(trusted)
 }
 
+// keepClients polls, since the allocator may not watch Secrets in a game's namespace.
+func (s *Secrets) keepClients(ctx context.Context) {
+	for last, logged := "", ""; ctx.Err() == nil; {
+		pause := retryInterval
+		switch err := s.provideClients(ctx); {
+		case errors.Is(err, errNotIssued):
+			return // Its owner may delete it to make it again, which must not let a ready-made client in.
+		case err == nil:
+			last, logged = "", ""
+		case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
+			pause /= 50
+		case err.Error() != last:
+			last = err.Error() // Another replica may be between making a client and trusting it.
+		case last != logged:
+			logged = last
+			slog.WarnContext(ctx, "Cannot provide the ready-made client certificate", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
 // provideClients makes each missing ready-made client, and trusts it. It trusts only a certificate that it has just
 // made itself: whoever can write Secrets in a game's namespace must not be able to let themselves in.
 func (s *Secrets) provideClients(ctx context.Context) error {
+	trusted, err := s.issuedTrust(ctx)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, namespace := range s.clientNamespaces {
+		failures = append(failures, s.provideClient(ctx, trusted, namespace))
+	}
+	return errors.Join(failures...)
+}
+
+// issuedTrust returns the Secret of trusted clients, which it makes if there is none, or errNotIssued.
+func (s *Secrets) issuedTrust(ctx context.Context) (*corev1.Secret, error) {
 	trusted := &corev1.Secret{}
 	err := s.cluster.Get(ctx, kube.ObjectKey{Namespace: s.namespace, Name: clientCASecret}, trusted)
 	if apierrors.IsNotFound(err) {
 		trusted = &corev1.Secret{ObjectMeta: issued(s.namespace, clientCASecret)}
 		err = s.cluster.Create(ctx, trusted)
 	}
-	if err != nil || trusted.Annotations[issuedAnnotation] == "" {
-		return err
+	if err == nil && trusted.Annotations[issuedAnnotation] == "" {
+		err = errNotIssued
 	}
-	var failures []error
-	for _, namespace := range s.clientNamespaces {
-		failures = append(failures, s.provideClient(ctx, namespace))
-	}
-	return errors.Join(failures...)
+	return trusted, err
 }
 
-func (s *Secrets) provideClient(ctx context.Context, namespace string) error {
-	if err := s.cluster.Get(ctx, kube.ObjectKey{Namespace: namespace, Name: clientSecret}, &corev1.Secret{}); !apierrors.IsNotFound(err) {
-		return err
+func (s *Secrets) provideClient(ctx context.Context, trusted *corev1.Secret, namespace string) error {
+	if isRevoked(trusted, namespace) {
+		return nil
 	}
+	entry := trusted.Data[entryOf(namespace)]
+	if len(entry) > 0 && trusted.Annotations[providedPrefix+namespace] == "" {
+		if err := s.admit(ctx, trusted, namespace, entry); err != nil {
+			return err
+		}
+	}
+	client := &corev1.Secret{}
+	err := s.cluster.Get(ctx, kube.ObjectKey{Namespace: namespace, Name: clientSecret}, client)
+	switch {
+	case apierrors.IsNotFound(err):
+		return s.makeClient(ctx, namespace)
+	case err == nil && client.Annotations[issuedAnnotation] != "" && !bytes.Equal(entry, client.Data[corev1.TLSCertKey]):
+		return fmt.Errorf("the Secret %s/%s is not in %s: delete it to get one that is trusted", namespace, clientSecret, clientCASecret)
+	}
+	return err
+}
+
+func (s *Secrets) makeClient(ctx context.Context, namespace string) error {
 	certificate, key, err := certs.NewClient("allocator-client." + namespace)
 	if err != nil {
 		return err
@@ -176,19 +212,38 @@ func (s *Secrets) provideClient(ctx context.Context, namespace string) error {
 	if err != nil {
 		return kube.IgnoreAlreadyExists(err)
 	}
-	patch, err := json.Marshal(map[string]any{"data": map[string][]byte{"allocator-client." + namespace + ".crt": certificate}})
-	if err != nil {
-		return err
-	}
 	// Nothing would try this again later, so it is tried until it works.
 	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		err := s.cluster.Patch(ctx, &corev1.Secret{ObjectMeta: issued(s.namespace, clientCASecret)}, kube.RawPatch(types.MergePatchType, patch))
-		if err != nil {
+		trusted, err := s.issuedTrust(ctx)
+		if err == nil && !isRevoked(trusted, namespace) {
+			err = s.admit(ctx, trusted, namespace, certificate)
+		}
+		if errors.Is(err, errNotIssued) {
+			return false, err
+		}
+		if err != nil && !apierrors.IsConflict(err) {
 			slog.WarnContext(ctx, "Cannot trust the ready-made client certificate yet", "namespace", namespace, "error", err)
 		}
 		return err == nil, nil
 	})
 }
+
+// admit trusts a certificate in place of the namespace's last. It fails if the Secret has changed since it was read,
+// as that may have been a revocation.
+func (s *Secrets) admit(ctx context.Context, trusted *corev1.Secret, namespace string, certificate []byte) error {
+	next := trusted.DeepCopy()
+	if next.Data == nil {
+		next.Data = map[string][]byte{}
+	}
+	next.Data[entryOf(namespace)], next.Annotations[providedPrefix+namespace] = certificate, "provided"
+	return s.cluster.Patch(ctx, next, kube.MergeFromWithOptions(trusted, kube.MergeFromWithOptimisticLock{}))
+}
+
+func isRevoked(trusted *corev1.Secret, namespace string) bool {
+	return trusted.Annotations[providedPrefix+namespace] != "" && len(trusted.Data[entryOf(namespace)]) == 0
+}
+
+func entryOf(namespace string) string { return "allocator-client." + namespace + ".crt" }
 
 func issued(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Annotations: map[string]string{issuedAnnotation: "true"}}
