@@ -90,13 +90,22 @@ func (n *news) PodChanged(pod *world.Pod, gone bool) {
 	}
 }
 
+// NodeChanged leaves out servers whose Pod is gone or not yet seen. They are not offered, and the Pod's arrival has
+// them looked at.
 func (n *news) NodeChanged(name string) {
-	// A server whose node had no address yet does not name it.
-	n.each(func(gs *agonesv1.GameServer) bool { return gs.Status.NodeName == name || gs.Status.NodeName == "" }, n.revisit)
+	for _, pod := range n.world.PodsOn(name) {
+		if h := n.registry.Named(pod); h != nil {
+			n.revisit(h)
+		}
+	}
 }
 
 func (n *news) OwnerChanged(uid types.UID) {
-	n.each(func(gs *agonesv1.GameServer) bool { return n.world.Owns(uid, gs) }, n.feed.Touch)
+	for _, set := range append(n.world.SetsOf(uid), uid) {
+		for _, h := range n.registry.OfSet(set) {
+			n.feed.Touch(h)
+		}
+	}
 }
 
 // budgetChanged has a budget that somebody deleted or loosened put back. Its status changes with every Pod.

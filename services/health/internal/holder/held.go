@@ -13,6 +13,7 @@ import (
 	"unique"
 
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
@@ -26,6 +27,8 @@ type Held struct {
 	registry *Registry
 	// template keeps alive the copy that store.Normalize shares out.
 	template unique.Handle[string]
+	// set is where the registry has filed it. Only the watch touches it.
+	set types.UID
 
 	mu      sync.Mutex
 	object  *agonesv1.GameServer

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
@@ -53,36 +54,67 @@ type Registry struct {
 
 	mu      sync.RWMutex
 	servers map[types.NamespacedName]*Held
+	bySet   map[types.UID]sets.Set[*Held]
 }
 
 // NewRegistry returns an empty registry, for a watch to fill.
 func NewRegistry(store *store.Store, world *world.World, observer *observe.Observer, listener Listener) *Registry {
 	return &Registry{
 		store: store, world: world, observer: observer, listener: listener,
-		slots: lanes.New(maxNamespaceWrites, maxWrites), servers: map[types.NamespacedName]*Held{},
+		slots: lanes.New(maxNamespaceWrites, maxWrites), servers: map[types.NamespacedName]*Held{}, bySet: map[types.UID]sets.Set[*Held]{},
 	}
 }
 
 // Learn takes in what the watch reports, in the watch's order.
 func (r *Registry) Learn(gs *agonesv1.GameServer, gone bool) {
 	name := types.NamespacedName{Namespace: gs.Namespace, Name: gs.Name}
-	h := r.Named(name)
+	h, set := r.Named(name), world.SetOf(gs)
 	if h == nil {
 		h = &Held{registry: r, template: unique.Make(gs.Spec.Template.Raw), object: gs, server: stored.Read(gs)}
 		first := h.server
 		r.mu.Lock()
 		r.servers[name] = h
+		r.file(h, set)
 		r.mu.Unlock()
 		r.listener.Stored(h, nil, first)
 	} else {
 		h.adopt(gs)
+		if set != h.set {
+			r.mu.Lock()
+			r.file(h, set)
+			r.mu.Unlock()
+			// News of the set may have come while the server was filed elsewhere.
+			r.listener.Touched(h)
+		}
 	}
 	if gone {
 		r.mu.Lock()
 		delete(r.servers, name)
+		r.file(h, "")
 		r.mu.Unlock()
 		h.markGone()
 	}
+}
+
+// file moves a server to a set, or to none. The lock must be held.
+func (r *Registry) file(h *Held, set types.UID) {
+	if r.bySet[h.set].Delete(h).Len() == 0 {
+		delete(r.bySet, h.set)
+	}
+	if h.set = set; set == "" {
+		return
+	}
+	if r.bySet[set] == nil {
+		r.bySet[set] = sets.New[*Held]()
+	}
+	r.bySet[set].Insert(h)
+}
+
+// OfSet returns the servers that a GameServerSet controls.
+func (r *Registry) OfSet(uid types.UID) []*Held {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.bySet[uid].UnsortedList()
 }
 
 // Named returns the server of that name, or nil.

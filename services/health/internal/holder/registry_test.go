@@ -78,3 +78,18 @@ func TestWritesThatHangHoldOnlyTheirNamespacesShare(t *testing.T) {
 		assert.EqualValues(t, 5*(ofOne+1), api.writes.Load())
 	})
 }
+
+func TestAServerIsFoundByItsCurrentSet(t *testing.T) {
+	registry := NewRegistry(nil, world.New(), nil, nobody{})
+	in := func(set types.UID, version string) *agonesv1.GameServer {
+		owner := metav1.NewControllerRef(&metav1.ObjectMeta{UID: set}, agonesv1.GroupVersion.WithKind("GameServerSet"))
+		return &agonesv1.GameServer{ObjectMeta: metav1.ObjectMeta{Name: "s", ResourceVersion: version, OwnerReferences: []metav1.OwnerReference{*owner}}}
+	}
+	registry.Learn(in("a", "1"), false)
+	require.Equal(t, registry.All(), registry.OfSet("a"))
+	registry.Learn(in("b", "2"), false)
+	require.Empty(t, registry.OfSet("a"))
+	require.Equal(t, registry.All(), registry.OfSet("b"))
+	registry.Learn(in("b", "3"), true)
+	require.Empty(t, registry.bySet)
+}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	healthv1 "stadion.dev/stadion/gen/go/stadion/health/v1"
@@ -66,15 +67,20 @@ type Listener interface {
 
 // World is safe for concurrent use. What it returns must not be changed.
 type World struct {
-	mu     sync.RWMutex
-	pods   map[types.NamespacedName]*Pod
+	mu   sync.RWMutex
+	pods map[types.NamespacedName]*Pod
+	// onNode names the Pods of each node.
+	onNode map[string]sets.Set[types.NamespacedName]
 	nodes  map[string]*Node
 	owners map[types.UID]*owner
 }
 
 // New returns a world that knows nothing until it watches.
 func New() *World {
-	return &World{pods: map[types.NamespacedName]*Pod{}, nodes: map[string]*Node{}, owners: map[types.UID]*owner{}}
+	return &World{
+		pods: map[types.NamespacedName]*Pod{}, onNode: map[string]sets.Set[types.NamespacedName]{},
+		nodes: map[string]*Node{}, owners: map[types.UID]*owner{},
+	}
 }
 
 // Pod returns the game Pod of that name, or nil.
@@ -90,6 +96,13 @@ func (w *World) PodOf(gs *agonesv1.GameServer) *Pod {
 		return pod
 	}
 	return nil
+}
+
+// PodsOn returns the names of a node's game Pods, which are also those of their servers.
+func (w *World) PodsOn(node string) []types.NamespacedName {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.onNode[node].UnsortedList()
 }
 
 // Node returns the node of that name, or nil.
@@ -113,12 +126,16 @@ func (w *World) IsDisowned(gs *agonesv1.GameServer) bool {
 	return false
 }
 
-// Owns reports whether a set or Fleet controls a server.
-func (w *World) Owns(uid types.UID, gs *agonesv1.GameServer) bool {
+// SetsOf returns the uids of a Fleet's sets.
+func (w *World) SetsOf(fleet types.UID) (uids []types.UID) {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
-	set := SetOf(gs)
-	return set == uid || w.owners[set] != nil && w.owners[set].parent == uid
+	for uid, o := range w.owners {
+		if o.parent == fleet {
+			uids = append(uids, uid)
+		}
+	}
+	return uids
 }
 
 // Fleets returns the names of the Fleets, and of the GameServerSets that have none.
@@ -206,9 +223,16 @@ func (w *World) setPod(pod *Pod, gone bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	name := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+	if old := w.pods[name]; old != nil && w.onNode[old.NodeName].Delete(name).Len() == 0 {
+		delete(w.onNode, old.NodeName)
+	}
 	if gone {
 		delete(w.pods, name)
-	} else {
-		w.pods[name] = pod
+		return
 	}
+	w.pods[name] = pod
+	if w.onNode[pod.NodeName] == nil {
+		w.onNode[pod.NodeName] = sets.New[types.NamespacedName]()
+	}
+	w.onNode[pod.NodeName].Insert(name)
 }
