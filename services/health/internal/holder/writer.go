@@ -281,9 +281,11 @@ func (w *writer) findCulprit(b *batch, refusal error) error {
 // that a game hears of a match no later than its matchmaker does.
 func (w *writer) settle(b *batch, written *agonesv1.GameServer) {
 	w.batch, w.failures, w.alone = nil, 0, max(0, w.alone-1)
-	after := b.unwritten()
+	var after *healthv1.Server
 	if written != nil {
 		after = atVersion(b.draft, written)
+	} else {
+		after = b.unwritten()
 	}
 
 	message := &healthv1.ConnectResponse{}
