@@ -2,6 +2,7 @@ package observe
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,8 +38,15 @@ type fleetMetrics struct {
 	entries, allocations, endings, lostMatches *prometheus.CounterVec
 	durations                                  *prometheus.HistogramVec
 
-	mu       sync.Mutex
-	lastUsed map[types.NamespacedName]time.Time
+	mu   sync.Mutex
+	used map[types.NamespacedName]*usage
+}
+
+// usage lets a Fleet's series be deleted by name. Deleting by a partial match would scan those of every Fleet.
+type usage struct {
+	last time.Time
+	// values are the states and causes that have been counted.
+	values []string
 }
 
 func newFleetMetrics(registry prometheus.Registerer) *fleetMetrics {
@@ -53,19 +61,23 @@ func newFleetMetrics(registry prometheus.Registerer) *fleetMetrics {
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "agones_gameserver_state_duration", Help: "Seconds spent in a state.", Buckets: prometheus.ExponentialBuckets(1, 2, 15),
 		}, []string{"namespace", "fleet_name", "type"}),
-		lastUsed: map[types.NamespacedName]time.Time{},
+		used: map[types.NamespacedName]*usage{},
 	}
 	registry.MustRegister(m.entries, m.allocations, m.endings, m.lostMatches, m.durations)
 	return m
 }
 
-// of returns the label values for a server's Fleet, whose series it starts if need be.
-func (m *fleetMetrics) of(server *healthv1.Server) (namespace, fleet string) {
+// of returns the label values for a server's Fleet, whose series it starts if need be. It must be told the states and
+// causes that are about to be counted.
+func (m *fleetMetrics) of(server *healthv1.Server, values ...string) (namespace, fleet string) {
 	namespace, fleet = server.Namespace, cmp.Or(server.Labels[names.FleetLabel], telemetry.NoFleet)
 	key := types.NamespacedName{Namespace: namespace, Name: fleet}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if _, started := m.lastUsed[key]; !started {
+	used := m.used[key]
+	if used == nil {
+		used = &usage{}
+		m.used[key] = used
 		m.allocations.WithLabelValues(namespace, fleet)
 		m.lostMatches.WithLabelValues(namespace, fleet)
 		for _, state := range usualStates {
@@ -75,12 +87,17 @@ func (m *fleetMetrics) of(server *healthv1.Server) (namespace, fleet string) {
 			m.endings.WithLabelValues(namespace, fleet, cause)
 		}
 	}
-	m.lastUsed[key] = time.Now()
+	used.last = time.Now()
+	for _, value := range values {
+		if !slices.Contains(used.values, value) {
+			used.values = append(used.values, value)
+		}
+	}
 	return namespace, fleet
 }
 
 func (m *fleetMetrics) left(server *healthv1.Server, stay stay) {
-	namespace, fleet := m.of(server)
+	namespace, fleet := m.of(server, stay.entry.State, stay.next.State)
 	from, to := stay.span()
 	m.durations.WithLabelValues(namespace, fleet, stay.entry.State).Observe(to.Sub(from).Seconds())
 	if stay.next.State != names.Gone {
@@ -95,26 +112,28 @@ func (m *fleetMetrics) left(server *healthv1.Server, stay stay) {
 }
 
 func (m *fleetMetrics) ended(server *healthv1.Server, cause string) {
-	namespace, fleet := m.of(server)
+	namespace, fleet := m.of(server, cause)
 	m.endings.WithLabelValues(namespace, fleet, cause).Inc()
 }
 
 func (m *fleetMetrics) sweep(existing map[types.NamespacedName]bool, now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for key, used := range m.lastUsed {
+	for key, used := range m.used {
 		keep := keepDeleted
 		if key.Name == telemetry.NoFleet {
 			keep = keepStandalone
 		}
-		if existing[key] || now.Sub(used) < keep {
+		if existing[key] || now.Sub(used.last) < keep {
 			continue
 		}
-		delete(m.lastUsed, key)
-		for _, metric := range []*prometheus.MetricVec{
-			m.entries.MetricVec, m.allocations.MetricVec, m.endings.MetricVec, m.lostMatches.MetricVec, m.durations.MetricVec,
-		} {
-			metric.DeletePartialMatch(prometheus.Labels{"namespace": key.Namespace, "fleet_name": key.Name})
+		delete(m.used, key)
+		m.allocations.DeleteLabelValues(key.Namespace, key.Name)
+		m.lostMatches.DeleteLabelValues(key.Namespace, key.Name)
+		for _, value := range slices.Concat(usualStates, endings, used.values) {
+			m.entries.DeleteLabelValues(key.Namespace, key.Name, value)
+			m.durations.DeleteLabelValues(key.Namespace, key.Name, value)
+			m.endings.DeleteLabelValues(key.Namespace, key.Name, value)
 		}
 	}
 }

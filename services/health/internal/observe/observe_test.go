@@ -54,3 +54,17 @@ func TestAFleetsSeriesStartAtZeroAndGoSomeTimeAfterIt(t *testing.T) {
 	require.Equal(t, 1.0, testutil.ToFloat64(m.allocations))
 	require.Equal(t, 2, testutil.CollectAndCount(m.durations))
 }
+
+func TestADeletedFleetLeavesNoSeriesHoweverUnusual(t *testing.T) {
+	registry := prometheus.NewRegistry()
+	m := newFleetMetrics(registry)
+	for _, stay := range staysSince(nil, life(names.Creating, names.Starting, names.Ready)) {
+		m.left(in("deleted", nil), stay)
+	}
+	m.ended(in("deleted", nil), "Unusual")
+	require.Equal(t, len(endings)+1, testutil.CollectAndCount(m.endings))
+	m.sweep(nil, time.Now().Add(keepDeleted))
+	left, err := registry.Gather()
+	require.NoError(t, err)
+	require.Empty(t, left)
+}
