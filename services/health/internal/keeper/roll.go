@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	agonesv1 "stadion.dev/stadion/api/agones/v1"
 	"stadion.dev/stadion/api/names"
 	"stadion.dev/stadion/internal/lifecycle"
 	"stadion.dev/stadion/services/health/internal/holder"
@@ -30,7 +31,7 @@ func (k *Keeper) rollSidecars(ctx context.Context) {
 		if err != nil {
 			return // Pods are failing to be made for the same reason, and say so.
 		}
-		for _, h := range k.nextToRoll(sidecar.Hash()) {
+		for _, h := range nextToRoll(k.Registry.All(), k.World.PodOf, sidecar.Hash()) {
 			if _, err := h.Do(ctx, lifecycle.Outdate{}, 0); err != nil {
 				slog.WarnContext(ctx, "Servers with an old sidecar could not be marked, and will be tried again", "error", err)
 				return
@@ -39,15 +40,15 @@ func (k *Keeper) rollSidecars(ctx context.Context) {
 	}, rollInterval)
 }
 
-func (k *Keeper) nextToRoll(currentHash string) []*holder.Held {
+func nextToRoll(servers []*holder.Held, podOf func(*agonesv1.GameServer) *world.Pod, currentHash string) []*holder.Held {
 	type tally struct {
 		ready, marked int
 		outdated      []*holder.Held
 	}
 	sets := map[types.UID]tally{}
-	for _, h := range k.Registry.All() {
+	for _, h := range servers {
 		snapshot := h.Snapshot()
-		set, pod := world.SetOf(snapshot.Object), k.World.PodOf(snapshot.Object)
+		set, pod := world.SetOf(snapshot.Object), podOf(snapshot.Object)
 		if set == "" || pod == nil || snapshot.Server.State != names.Ready || snapshot.Server.DeletedAt != nil {
 			continue
 		}
