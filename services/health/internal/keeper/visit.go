@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"stadion.dev/stadion/api/names"
@@ -118,10 +119,14 @@ func (v *visit) tendPod(ctx context.Context) (lifecycle.Observe, error) {
 		v.comeBack(v.now.Add(lifecycle.AddressGrace / 4))
 	}
 	if pod.LacksFreePort() && !pod.Facts.Terminating {
-		if err := v.Maker.SurveyForeignPorts(ctx); err != nil {
+		busy, err := v.Maker.SurveyForeignPorts(ctx)
+		if err != nil {
 			return lifecycle.Observe{}, err
 		}
-		if v.Maker.Book.HasBetter(v.Object.UID, pod.Ports) {
+		if busy {
+			// Spread out, so that those who come back do not keep meeting each other.
+			v.comeBack(v.now.Add(wait.Jitter(time.Second, 2)))
+		} else if v.Maker.Book.HasBetter(v.Object.UID, pod.Ports) {
 			// The version guards against deleting a Pod that has just been given a node.
 			return lifecycle.Observe{}, v.deletePod(ctx, pod, &pod.ResourceVersion)
 		}

@@ -3,6 +3,7 @@ package maker
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -14,22 +15,48 @@ import (
 	"stadion.dev/stadion/services/health/internal/pods"
 )
 
-// SurveyInterval is the least time between two looks at the host ports of other Pods.
-const SurveyInterval = 10 * time.Second
+const (
+	// SurveyInterval is the least time between two looks at the host ports of other Pods.
+	SurveyInterval = 10 * time.Second
+	// longestSurveyInterval is reached on a full cluster, where Pods keep asking and nothing new is found.
+	longestSurveyInterval = time.Minute
+)
 
 type survey struct {
 	sync.Mutex
-	last time.Time
+	last, asked time.Time
+	interval    time.Duration
+	found       map[int32]int
 }
 
 // SurveyForeignPorts tells the book which host ports other Pods use. It is called only when a Pod has found its port
-// taken, which is far cheaper than watching every Pod in the cluster.
-func (m *Maker) SurveyForeignPorts(ctx context.Context) error {
-	m.survey.Lock()
-	defer m.survey.Unlock()
-	if time.Since(m.survey.last) < SurveyInterval {
-		return nil
+// taken, which is far cheaper than watching every Pod in the cluster. It does not wait for another caller's survey,
+// but reports that one is under way.
+func (m *Maker) SurveyForeignPorts(ctx context.Context) (busy bool, err error) {
+	s := &m.survey
+	if !s.TryLock() {
+		return true, nil
 	}
+	defer s.Unlock()
+	// A Pod that waits asks once in each interval, so after a silence this is new trouble.
+	if time.Since(s.asked) > 2*SurveyInterval {
+		s.interval = SurveyInterval
+	}
+	if s.asked = time.Now(); time.Since(s.last) < s.interval {
+		return false, nil
+	}
+	users, err := m.foreignPorts(ctx)
+	s.last, s.asked = time.Now(), time.Now()
+	if err != nil || s.found != nil && maps.Equal(users, s.found) {
+		s.interval = min(2*s.interval, longestSurveyInterval)
+		return false, err
+	}
+	s.found, s.interval = users, SurveyInterval
+	m.Book.SetForeign(users)
+	return false, nil
+}
+
+func (m *Maker) foreignPorts(ctx context.Context) (map[int32]int, error) {
 	users := map[int32]int{}
 	for next := ""; ; {
 		var page corev1.PodList
@@ -38,7 +65,7 @@ func (m *Maker) SurveyForeignPorts(ctx context.Context) error {
 			FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
 		}})
 		if err != nil {
-			return fmt.Errorf("list other Pods: %w", err)
+			return nil, fmt.Errorf("list other Pods: %w", err)
 		}
 		for i := range page.Items {
 			for _, number := range pods.HostPorts(&page.Items[i]) {
@@ -46,10 +73,7 @@ func (m *Maker) SurveyForeignPorts(ctx context.Context) error {
 			}
 		}
 		if next = page.Continue; next == "" {
-			break
+			return users, nil
 		}
 	}
-	m.Book.SetForeign(users)
-	m.survey.last = time.Now()
-	return nil
 }
