@@ -122,6 +122,7 @@ func (s *GameServerSpec) validateWithPod(pod *corev1.PodSpec, path *field.Path) 
 		errs = append(errs, field.Invalid(path.Child("sdkServer", "httpPort"), s.SDKServer.HTTPPort, "must differ from grpcPort"))
 	}
 	errs = append(errs, validateLeavesSidecarAlone(pod, podPath)...)
+	errs = append(errs, ValidateSecrets(pod, podPath)...)
 	errs = append(errs, validateResources(pod.Containers, podPath.Child("containers"))...)
 	return append(errs, validateResources(pod.InitContainers, podPath.Child("initContainers"))...)
 }

@@ -51,6 +51,9 @@ type RefusedError struct{ error }
 
 // Create creates a server's Pod.
 func (m *Maker) Create(ctx context.Context, gs *agonesv1.GameServer) error {
+	if err := m.checkSecrets(ctx, gs); err != nil {
+		return err
+	}
 	cluster, err := m.cluster(ctx, gs.Namespace)
 	if err != nil {
 		return err
