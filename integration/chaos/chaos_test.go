@@ -27,7 +27,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first run")
-	runs      = flag.Int("runs", 3, "how many runs to make, each with the next seed")
+	runs      = flag.Int("runs", 4, "how many runs to make, each with the next seed")
 	rigs      = flag.Int("rigs", 1, "how many clusters share the runs")
 )
 
@@ -51,7 +51,7 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 // run is repeatable from its seed as far as what is done, and when. What the processes make of it is up to them.
 func (r *rig) run(env *testenv.Env, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	faults := r.plan(random, faultsPerRun)
+	faults := r.plan(random, faultsPerRun, stallOf(seed))
 	duel, lobby := createFleets(env)
 	p := &players{
 		history: &history{began: time.Now()}, rig: r, namespace: env.Namespace,

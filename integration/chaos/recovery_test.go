@@ -112,7 +112,16 @@ func TestAllocationGoesOnThroughEachLoss(t *testing.T) {
 		{"each health replica stops", losing(syscall.SIGTERM, "health-0", "health-1"), false},
 		{"an allocator stops", losing(syscall.SIGTERM, "allocator-0"), false},
 		{"each health replica is killed", losing(syscall.SIGKILL, "health-0", "health-1"), false},
-		{"an allocator is killed", losing(syscall.SIGKILL, "allocator-1"), true},
+		// Only what is in flight there may fail: the others serve everything while it is still down.
+		{"an allocator is killed", func(env *testenv.Env) {
+			defer env.Stop(syscall.SIGKILL, "allocator-1")()
+			time.Sleep(outage)
+			client := balancedClient(env)
+			for range 2 * len(env.AllocatorGRPC) {
+				_, err := client.Allocate(env.T.Context(), env.Request(nil))
+				require.NoError(env.T, err)
+			}
+		}, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			env := testenv.SimulatedAlone(t)

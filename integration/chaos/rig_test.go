@@ -46,7 +46,8 @@ func newRig(t *testing.T) *rig {
 		"--service-flag=health=--session-addresses="+through("sidecar", "health-0", "health-1"),
 		"--service-flag=allocator=--health="+through("allocator", "health-0", "health-1"),
 		"--service-flag=fleet=--health="+through("fleet", "health-0", "health-1"),
-		"--service-flag=autoscaler=--fleet="+through("autoscaler", "fleet-0"))
+		"--service-flag=autoscaler=--fleet="+through("autoscaler", "fleet-0"),
+		"--service-flag=autoscaler=--allocator="+through("autoscaler", "allocator-0", "allocator-1", "allocator-2"))
 	r.Cluster = env.Cluster
 
 	// Only now are the addresses behind the links known.
@@ -108,10 +109,29 @@ func (f fault) String() string {
 	return fmt.Sprintf("%s %s at %s for %s", f.action, f.target, f.after, f.lasts)
 }
 
-// plan draws a run's faults. They overlap, but no two have the same target.
-func (r *rig) plan(random *rand.Rand, count int) []fault {
+// stallOf is how long a run's stall lasts, if it has one: longer than a lock and a Lease, or than every keepalive.
+func stallOf(seed uint64) time.Duration {
+	switch {
+	case seed%40 == 0:
+		return 28 * time.Second
+	case seed%4 == 0:
+		return 7 * time.Second
+	}
+	return 0
+}
+
+// plan draws a run's faults. They may overlap, but no two have the same target.
+func (r *rig) plan(random *rand.Rand, count int, stall time.Duration) []fault {
 	var faults []fault
-	for taken := map[string]bool{}; len(faults) < count; {
+	taken := map[string]bool{}
+	if stall > 0 {
+		f := fault{action: "pause", target: services[random.IntN(len(services))], lasts: stall}
+		if random.IntN(2) == 0 {
+			f.action, f.target = "silence", pickKey(random, r.links)
+		}
+		faults, taken[f.target] = append(faults, f), true
+	}
+	for len(faults) < count {
 		f := fault{
 			after: time.Duration(random.IntN(2000)) * time.Millisecond, lasts: time.Duration(200+random.IntN(1800)) * time.Millisecond,
 		}
