@@ -128,7 +128,7 @@ func TestANewKeyIsFetchedOnceAndAnOutageHarmsNoKnownKey(t *testing.T) {
 		time.Sleep(minRefreshGap - 1)
 		_, err = v.Verify(t.Context(), token(t, fresh, nil))
 		require.ErrorIs(t, err, ErrKeysUnavailable)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		_, err = v.Verify(t.Context(), token(t, fresh, nil))
 		require.NoError(t, err)
 	})

@@ -20,7 +20,7 @@ func TestATemplateMayNotNameTheAllocatorsClientSecret(t *testing.T) {
 		fleet.Default()
 		return &fleet
 	}
-	for path, fields := range map[string]string{
+	for path, fields := range map[string]string{ //nolint:gosec // These are the paths of fields.
 		"volumes[1].secret.secretName":                     "volumes: [{name: a, configMap: {name: $}}, {name: b, secret: {secretName: $}}]",
 		"volumes[0].projected.sources[0].secret.name":      "volumes: [{name: a, projected: {sources: [{secret: {name: $}}]}}]",
 		"volumes[0].csi.nodePublishSecretRef.name":         "volumes: [{name: a, csi: {nodePublishSecretRef: {name: $}}}]",

@@ -107,7 +107,7 @@ func TestAScalingEventIsRaisedOnceAMinuteAndAStatusWaitsForItsInterval(t *testin
 		r.report(a, outcome{able: true, current: 1})
 		assert.Equal(t, time.Now().Add(1), r.write(t.Context(), name))
 		assert.Equal(t, 1, writes.count)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		r.write(t.Context(), name)
 		assert.Equal(t, 2, writes.count)
 

@@ -124,7 +124,7 @@ func TestCallsThatHangTakeTheirNamespacesTurnsAndThenTimeOut(t *testing.T) {
 
 		time.Sleep(requestTimeout - 1)
 		assert.Zero(t, ended.Load())
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		synctest.Wait()
 		assert.EqualValues(t, webhookCallsOfAll, ended.Load())
 		time.Sleep(requestTimeout)
