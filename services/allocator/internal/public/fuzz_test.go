@@ -117,7 +117,7 @@ func FuzzGreeting(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		fuzzcap.Run(t, func() {
-			c := &conn{Conn: deafConn{}, reader: bytes.NewReader(sent)}
+			c := &conn{Conn: deafConn{}, reader: bytes.NewReader(sent), taken: func() {}}
 			if _, err := c.sniff(); err != nil {
 				require.Less(t, len(sent), len(http2.ClientPreface))
 				return

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	allocationv1 "stadion.dev/stadion/api/allocation/v1"
 	"stadion.dev/stadion/gen/go/allocation"
@@ -49,6 +51,8 @@ type Server struct {
 	toHTTP       *handoff
 	greetings    *greetings
 	startServers func()
+	// routing counts the connections that neither server has taken yet.
+	routing atomic.Int64
 
 	mu        sync.Mutex
 	listeners []net.Listener
@@ -138,6 +142,11 @@ func (s *Server) Shutdown(ctx context.Context) {
 		listener.Close()
 	}
 	s.mu.Unlock()
+	// A client that has been greeted may send a call at any moment, and only a server can tell it to go elsewhere. One
+	// that takes longer than this has not been greeted.
+	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, 2*silenceTimeout, true, func(context.Context) (bool, error) {
+		return s.routing.Load() == 0, nil
+	})
 
 	var stopping sync.WaitGroup
 	stopping.Go(func() { s.native.Shutdown(ctx) })

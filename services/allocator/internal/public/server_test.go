@@ -120,6 +120,29 @@ func TestAClientThatConnectsEarlyIsAnswered(t *testing.T) {
 	}
 }
 
+func TestAClientThatWasGreetedJustBeforeAStopIsToldToGo(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	server := New(Options{Allocate: echo})
+	go server.Serve(listener, false) //nolint:errcheck // Reading would fail.
+	raw, err := net.Dial("tcp", listener.Addr().String())
+	require.NoError(t, err)
+	defer raw.Close()
+	_, err = io.WriteString(raw, http2.ClientPreface)
+	require.NoError(t, err)
+	framer := http2.NewFramer(raw, raw)
+	require.NoError(t, framer.WriteSettings())
+	_, err = framer.ReadFrame()
+	require.NoError(t, err)
+
+	go server.Shutdown(t.Context())
+	for told := false; !told; {
+		frame, err := framer.ReadFrame()
+		require.NoError(t, err)
+		_, told = frame.(*http2.GoAwayFrame)
+	}
+}
+
 func TestRESTErrorsHaveTheShapeThatClientsExpect(t *testing.T) {
 	base := "http://" + listen(t, nil, false)
 	for _, c := range []struct {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http2"
@@ -31,12 +32,24 @@ type conn struct {
 	net.Conn
 	reader io.Reader
 	client *client
+	// taken is called once a server has begun to read it, or has closed it.
+	taken func()
 }
 
-func (c *conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+func (c *conn) Read(p []byte) (int, error) {
+	c.taken()
+	return c.reader.Read(p)
+}
+
+func (c *conn) Close() error {
+	c.taken()
+	return c.Conn.Close()
+}
 
 // route hands a new connection to the server that suits it.
 func (s *Server) route(raw net.Conn, mixed bool) {
+	s.routing.Add(1)
+	taken := sync.OnceFunc(func() { s.routing.Add(-1) })
 	c, onlyHTTP2, err := s.handshake(raw)
 	to := s.toHTTP
 	if err == nil && onlyHTTP2 && !mixed {
@@ -49,8 +62,10 @@ func (s *Server) route(raw net.Conn, mixed bool) {
 	if err != nil {
 		slog.Debug("Dropped a connection", "from", raw.RemoteAddr().String(), "error", err)
 		raw.Close()
+		taken()
 		return
 	}
+	c.taken = taken
 	raw.SetDeadline(time.Time{}) //nolint:errcheck // The server that gets the connection notices if it is broken.
 	to.give(c)
 }
@@ -61,7 +76,7 @@ func (s *Server) handshake(raw net.Conn) (c *conn, onlyHTTP2 bool, err error) {
 		return nil, false, err
 	}
 	if s.tls == nil {
-		return &conn{raw, bufio.NewReader(raw), newClient(raw.RemoteAddr(), nil)}, true, nil
+		return &conn{Conn: raw, reader: bufio.NewReader(raw), client: newClient(raw.RemoteAddr(), nil)}, true, nil
 	}
 	secure := tls.Server(raw, &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		onlyHTTP2 = !slices.Contains(hello.SupportedProtos, "http/1.1")
@@ -74,7 +89,7 @@ func (s *Server) handshake(raw net.Conn) (c *conn, onlyHTTP2 bool, err error) {
 	if err := secure.Handshake(); err != nil {
 		return nil, false, err
 	}
-	return &conn{secure, secure, newClient(raw.RemoteAddr(), secure.ConnectionState().PeerCertificates)}, onlyHTTP2, nil
+	return &conn{Conn: secure, reader: secure, client: newClient(raw.RemoteAddr(), secure.ConnectionState().PeerCertificates)}, onlyHTTP2, nil
 }
 
 // sniff reads as far as the first request's headers, and reports whether they are gRPC's.
