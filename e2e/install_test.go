@@ -106,6 +106,10 @@ func testUninstall(t *testing.T, c *cluster) {
 	if len(c.held) == 0 {
 		c.hold(t, survivors, 1)
 	}
+	if !testing.Short() {
+		// The rollback has left the previous charts installed, and an uninstall keeps only what its own charts say.
+		helm(t, "upgrade", umbrella("..", *tag)...)
+	}
 	address := c.healthAddress(t)
 	helm(t, "uninstall", "stadion")
 	c.awaitNoPrograms(t)
