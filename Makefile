@@ -1,8 +1,9 @@
 # `make help` lists the targets.
 
-# One set of flags for every build and test, so that they share Go's build cache.
+# One set of flags for every build and test, so that they share Go's build cache. gRPC's own trace page needs
+# text/template, which stops the linker from dropping unused methods: without it, programs are a quarter smaller.
 export CGO_ENABLED := 0
-export GOFLAGS += -trimpath
+export GOFLAGS += -trimpath -tags=grpcnotrace
 
 SERVICES := $(notdir $(wildcard services/*))
 PACKAGES := ./... ./gen/go/... ./deploy/dev/...
@@ -19,9 +20,8 @@ help: ## List the targets
 .PHONY: build
 build: bin/stadion-control-plane $(SERVICES:%=bin/stadion-%) bin/stadion bin/example-game bin/stadion-dev ## Build every program into bin/
 
-# Go knows best what is out of date, so it is always asked. gRPC's own trace page needs text/template, which stops the
-# linker from dropping unused methods: without it, programs are a quarter smaller.
-GO_BUILD = go build -tags grpcnotrace -ldflags '$(LDFLAGS)' -o $@
+# Go knows best what is out of date, so it is always asked.
+GO_BUILD = go build -ldflags '$(LDFLAGS)' -o $@
 .PHONY: always
 bin/stadion-%: always
 	$(GO_BUILD) ./services/$*

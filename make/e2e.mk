@@ -18,7 +18,7 @@ E2E_IMAGES = images ARCHES=$(NODE_ARCH) REGISTRY=$(REGISTRY)
 .PHONY: e2e e2e-build
 e2e-build: bin/stadion
 	$(MAKE) $(HELM_TOOL) $(E2E_IMAGES) VERSION=e2e DIST=$(E2E)/current
-	go test -c -tags e2e -o $(E2E)/e2e.test ./e2e
+	go test -c -tags e2e,grpcnotrace -o $(E2E)/e2e.test ./e2e
 ifndef SHORT
 	rm -rf $(E2E)/previous && mkdir -p $(E2E)/previous
 	git archive $(PREVIOUS) | tar -x -C $(E2E)/previous

@@ -28,7 +28,7 @@ test-long: test-integration ## Run the integration tests with the slow ones, at 
 
 lint: .tools/golangci-lint .tools/buf check-web check-stubs check-protocols ## Check types, style and protocols
 	go build $(PACKAGES)
-	go vet -tags e2e $(PACKAGES)
+	go vet -tags e2e,grpcnotrace $(PACKAGES)
 	.tools/golangci-lint run $(PACKAGES)
 	cd $(CONTROL_PLANE) && export GOWORK=off && go vet . && $(CURDIR)/.tools/golangci-lint run
 	.tools/buf lint
