@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	autoscalingv1 "stadion.dev/stadion/api/autoscaling/v1"
+	"stadion.dev/stadion/internal/turns"
 )
 
 // A busy Fleet's size changes with every match, and the API server has better things to do than record each change.
@@ -45,8 +46,7 @@ type report struct {
 	why             string
 
 	writtenAt, announcedAt time.Time
-	// turn is when the write that is booked in the total may be made, or zero if none is booked.
-	turn time.Time
+	turn                   turns.Turn
 }
 
 func newReporter(c client.Client, events record.EventRecorder, isCurrent func(autoscaler) bool) *reporter {
@@ -120,21 +120,18 @@ func (r *reporter) write(ctx context.Context, name key) time.Time {
 // waits for its interval, and then for its turn among all. It is called with the lock held.
 func (r *reporter) postpone(entry *report, now time.Time) (time.Time, bool) {
 	if equality.Semantic.DeepEqual(entry.status, entry.written) {
-		entry.turn = time.Time{}
+		entry.turn = turns.Turn{}
 		return time.Time{}, true
 	}
 	if entry.status.ObservedGeneration == entry.written.ObservedGeneration {
 		if due := entry.writtenAt.Add(statusInterval); now.Before(due) {
 			return due, true
 		}
-		if entry.turn.IsZero() {
-			entry.turn = now.Add(r.total.ReserveN(now, 1).DelayFrom(now))
-		}
-		if now.Before(entry.turn) {
-			return entry.turn, true
+		if wait := entry.turn.Wait(r.total, now); wait > 0 {
+			return now.Add(wait), true
 		}
 	}
-	entry.turn = time.Time{}
+	entry.turn = turns.Turn{}
 	return time.Time{}, false
 }
 

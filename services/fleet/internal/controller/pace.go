@@ -5,6 +5,8 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
+
+	"stadion.dev/stadion/internal/turns"
 )
 
 const (
@@ -25,14 +27,14 @@ type pace struct {
 	scheduled map[types.UID]bool
 	// paidUntil is when a Fleet's past publications will have been earned back.
 	paidUntil map[types.UID]time.Time
-	// turns holds the times at which the publications that are booked in the total may be made.
-	turns        map[types.UID]time.Time
+	// turns holds the publications that are booked in the total.
+	turns        map[types.UID]turns.Turn
 	total, edits *rate.Limiter
 }
 
 func newPace() pace {
 	return pace{
-		scheduled: map[types.UID]bool{}, paidUntil: map[types.UID]time.Time{}, turns: map[types.UID]time.Time{},
+		scheduled: map[types.UID]bool{}, paidUntil: map[types.UID]time.Time{}, turns: map[types.UID]turns.Turn{},
 		total: rate.NewLimiter(totalPublishRate, totalPublishBurst), edits: rate.NewLimiter(totalPublishRate, totalPublishBurst),
 	}
 }
@@ -43,7 +45,7 @@ func (p *pace) schedule(fleet types.UID, now time.Time) (time.Duration, bool) {
 		return 0, false
 	}
 	p.scheduled[fleet] = true
-	if p.turns[fleet].After(now) {
+	if turn := p.turns[fleet]; turn.IsAhead(now) {
 		return publishInterval, true // Only to see whether the change is an edit.
 	}
 	return max(gatherTime, p.paidUntil[fleet].Add(-(publishBurst-1)*publishInterval).Sub(now)), true
@@ -56,10 +58,9 @@ func (p *pace) begin(fleet types.UID) { delete(p.scheduled, fleet) }
 // wait is charged again then, and keeps its turn if it asks sooner.
 func (p *pace) charge(fleet types.UID, edited bool, now time.Time) time.Duration {
 	if !edited || !p.edits.AllowN(now, 1) {
-		if p.turns[fleet].IsZero() {
-			p.turns[fleet] = now.Add(p.total.ReserveN(now, 1).DelayFrom(now))
-		}
-		if wait := p.turns[fleet].Sub(now); wait > 0 {
+		turn := p.turns[fleet]
+		if wait := turn.Wait(p.total, now); wait > 0 {
+			p.turns[fleet] = turn
 			return wait
 		}
 	}
