@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,7 +37,11 @@ func (m *Maker) Check(ctx context.Context, gs *agonesv1.GameServer) (field.Error
 	}
 	trial := *gs
 	trial.Name = cmp.Or(gs.Name, "trial")
-	pod, err := pods.Build(&trial, cluster)
+	var pod *corev1.Pod
+	template, err := gs.Spec.Template.Decode()
+	if err == nil {
+		pod, err = pods.Build(&trial, template, cluster)
+	}
 	if err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}, nil
 	}

@@ -51,7 +51,11 @@ type RefusedError struct{ error }
 
 // Create creates a server's Pod.
 func (m *Maker) Create(ctx context.Context, gs *agonesv1.GameServer) error {
-	if err := m.checkSecrets(ctx, gs); err != nil {
+	template, err := gs.Spec.Template.Decode()
+	if err != nil {
+		return RefusedError{err}
+	}
+	if err := m.checkSecrets(ctx, gs, &template.Spec); err != nil {
 		return err
 	}
 	cluster, err := m.cluster(ctx, gs.Namespace)
@@ -61,7 +65,7 @@ func (m *Maker) Create(ctx context.Context, gs *agonesv1.GameServer) error {
 	cluster.Pick = func(wanted []agonesv1.GameServerPort) ([]agonesv1.GameServerPort, error) {
 		return m.Book.Pick(gs.UID, wanted)
 	}
-	pod, err := pods.Build(gs, cluster)
+	pod, err := pods.Build(gs, template, cluster)
 	if err != nil {
 		return RefusedError{err}
 	}

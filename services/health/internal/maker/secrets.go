@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -14,12 +15,8 @@ import (
 
 // checkSecrets repeats admission's rule, since no webhook sees an edit of a server that has no Pod yet. A set that was
 // stored without the rule still gets Pods, for exactly its own template.
-func (m *Maker) checkSecrets(ctx context.Context, gs *agonesv1.GameServer) error {
-	template, err := gs.Spec.Template.Decode()
-	if err != nil {
-		return RefusedError{err}
-	}
-	faults := agonesv1.ValidateSecrets(&template.Spec, field.NewPath("spec", "template", "spec"))
+func (m *Maker) checkSecrets(ctx context.Context, gs *agonesv1.GameServer, spec *corev1.PodSpec) error {
+	faults := agonesv1.ValidateSecrets(spec, field.NewPath("spec", "template", "spec"))
 	if len(faults) == 0 {
 		return nil
 	}
@@ -30,7 +27,7 @@ func (m *Maker) checkSecrets(ctx context.Context, gs *agonesv1.GameServer) error
 			return fmt.Errorf("read the server's set: %w", err)
 		}
 		for i := range sets.Items {
-			if original, err := sets.Items[i].Spec.Template.Spec.Template.Decode(); err == nil && equality.Semantic.DeepEqual(original.Spec, template.Spec) {
+			if original, err := sets.Items[i].Spec.Template.Spec.Template.Decode(); err == nil && equality.Semantic.DeepEqual(&original.Spec, spec) {
 				return nil
 			}
 		}

@@ -2,7 +2,6 @@ package maker
 
 import (
 	"context"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,8 +25,10 @@ func TestAStoredSetLendsTheClientSecretToItsOwnTemplateOnly(t *testing.T) {
 	set.Spec.Template.Spec.Template.Raw = `{"spec": {"containers": [{"name": "game", "image": "stored"}],
 		"volumes": [{"name": "client", "secret": {"secretName": "allocator-client.default"}}]}}`
 	m, gs := &Maker{APIReader: oneSet{set: set}}, set.NewGameServer()
-	require.NoError(t, m.checkSecrets(t.Context(), gs))
+	template, err := gs.Spec.Template.Decode()
+	require.NoError(t, err)
+	require.NoError(t, m.checkSecrets(t.Context(), gs, &template.Spec))
 
-	gs.Spec.Template.Raw = strings.Replace(gs.Spec.Template.Raw, "stored", "edited", 1)
-	require.ErrorAs(t, m.checkSecrets(t.Context(), gs), &RefusedError{})
+	template.Spec.Containers[0].Image = "edited"
+	require.ErrorAs(t, m.checkSecrets(t.Context(), gs, &template.Spec), &RefusedError{})
 }

@@ -25,12 +25,8 @@ type Cluster struct {
 	Pick func([]agonesv1.GameServerPort) ([]agonesv1.GameServerPort, error)
 }
 
-// Build returns the Pod for a defaulted GameServer.
-func Build(gs *agonesv1.GameServer, cluster Cluster) (*corev1.Pod, error) {
-	template, err := gs.Spec.Template.Decode()
-	if err != nil {
-		return nil, err
-	}
+// Build returns the Pod for a defaulted GameServer. It takes over template, which is the server's own, decoded.
+func Build(gs *agonesv1.GameServer, template *corev1.PodTemplateSpec, cluster Cluster) (*corev1.Pod, error) {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: gs.Namespace, Name: gs.Name,

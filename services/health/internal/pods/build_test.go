@@ -22,7 +22,9 @@ func build(t *testing.T, spec string) *corev1.Pod {
 	require.NoError(t, yaml.Unmarshal([]byte("metadata: {name: eu.arena}\nspec: "+spec), &gs))
 	gs.Default()
 	require.Empty(t, gs.Validate())
-	pod, err := pods.Build(&gs, pods.Cluster{HasSDKAccount: true, Pick: func(ports []agonesv1.GameServerPort) ([]agonesv1.GameServerPort, error) {
+	template, err := gs.Spec.Template.Decode()
+	require.NoError(t, err)
+	pod, err := pods.Build(&gs, template, pods.Cluster{HasSDKAccount: true, Pick: func(ports []agonesv1.GameServerPort) ([]agonesv1.GameServerPort, error) {
 		for i := range ports {
 			if ports[i].IsPicked() {
 				ports[i].HostPort = int32(7000 + i)
@@ -50,7 +52,12 @@ func FuzzAnyStoredServerGetsAPodOrACause(f *testing.F) {
 			if gs.Default(); gs.DecodeError != "" {
 				return
 			}
-			pod, err := pods.Build(&gs, pods.Cluster{Pick: func(wanted []agonesv1.GameServerPort) ([]agonesv1.GameServerPort, error) {
+			template, err := gs.Spec.Template.Decode()
+			if err != nil {
+				require.NotEmpty(t, err.Error())
+				return
+			}
+			pod, err := pods.Build(&gs, template, pods.Cluster{Pick: func(wanted []agonesv1.GameServerPort) ([]agonesv1.GameServerPort, error) {
 				return ports.NewBook(ranges).Pick("", wanted)
 			}})
 			if err != nil {
