@@ -104,14 +104,20 @@ func TestOnePortServesGRPCNativelyAndRESTOverBothVersionsOfHTTP(t *testing.T) {
 	}
 }
 
-func TestAClientThatConnectsEarlyIsAnswered(t *testing.T) {
-	raw, err := net.Dial("tcp", listen(t, nil, false))
+// greet opens a connection of HTTP/2, and sends no request.
+func greet(t *testing.T, address string) *http2.Framer {
+	raw, err := net.Dial("tcp", address)
 	require.NoError(t, err)
-	defer raw.Close()
+	t.Cleanup(func() { raw.Close() })
 	_, err = io.WriteString(raw, http2.ClientPreface)
 	require.NoError(t, err)
 	framer := http2.NewFramer(raw, raw)
 	require.NoError(t, framer.WriteSettings())
+	return framer
+}
+
+func TestAClientThatConnectsEarlyIsAnswered(t *testing.T) {
+	framer := greet(t, listen(t, nil, false))
 	require.NoError(t, framer.WritePing(false, [8]byte{1}))
 	for answered := false; !answered; {
 		frame, err := framer.ReadFrame()
@@ -125,13 +131,7 @@ func TestAClientThatWasGreetedJustBeforeAStopIsToldToGo(t *testing.T) {
 	require.NoError(t, err)
 	server := New(Options{Allocate: echo})
 	go server.Serve(listener, false) //nolint:errcheck // Reading would fail.
-	raw, err := net.Dial("tcp", listener.Addr().String())
-	require.NoError(t, err)
-	defer raw.Close()
-	_, err = io.WriteString(raw, http2.ClientPreface)
-	require.NoError(t, err)
-	framer := http2.NewFramer(raw, raw)
-	require.NoError(t, framer.WriteSettings())
+	framer := greet(t, listener.Addr().String())
 	_, err = framer.ReadFrame()
 	require.NoError(t, err)
 
