@@ -158,6 +158,22 @@ func TestRecreateReplacesEveryIdleServerWithoutASurge(t *testing.T) {
 	assert.Contains(t, env.AwaitEvent(idle[0].Name, names.CauseRollout).Message, "revision 2 in place of revision 1")
 }
 
+func TestAServerThatIsNeverIdleForLongIsReplacedWithoutChurn(t *testing.T) {
+	env := testenv.Simulated(t)
+	fleet := fleetOnV1(env, 1, testenv.Annotate(devenv.MatchLength, "100ms"), testenv.Annotate(devenv.MatchEnd, "Ready"))
+	old, record, allocator := env.Servers("")[0], fleetRecorder(env), env.Allocator(0)
+	env.Edit(fleet, func() { fleetBuild(fleet, "v2", testenv.Annotate(devenv.ReadyDelay, "1s")) })
+
+	request := env.Request(map[string]string{"build": "v1"})
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		_, _ = allocator.Allocate(t.Context(), request) // It is refused during each match.
+		require.NotContains(c, fleetNames(env.Servers("")), old.Name)
+	})
+	assert.Equal(t, map[string]int{"v2": 1}, fleetCountByBuild(env.AwaitServers(1, names.Ready)))
+	assert.LessOrEqual(t, record().Created, 2)
+	assert.Empty(t, record().CutShort)
+}
+
 func TestOneTemplateGetsOneSetWhateverHappensMeanwhile(t *testing.T) {
 	env := testenv.SimulatedAlone(t)
 	fleet := fleetOnV1(env, 20)

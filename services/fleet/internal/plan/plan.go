@@ -38,6 +38,8 @@ type Fleet struct {
 
 	// InUse counts the Allocated and Reserved servers of every revision.
 	InUse int
+	// Returning counts those of them that are due to be replaced, and are expected back Ready.
+	Returning int
 	// Leaving counts servers that were asked to retire, with no answer yet. Any of them may have been allocated first,
 	// so they still take up room, and any may be gone, so they don't count as Ready.
 	Leaving int
@@ -101,6 +103,8 @@ func (f Fleet) retirements() Steps {
 	if keptOld.Total() > 0 {
 		allowed += f.Strategy.surge(f.MaxSize) - keptOld.Total()
 	}
+	// A reused server can go only between two matches, and only if its replacement is Ready by then.
+	allowed = max(allowed, f.idleAt(f.MaxSize+f.Returning))
 	surplus := max(0, f.Current.Total()-allowed)
 	surplusStarting := min(surplus, f.Current.Starting)
 

@@ -67,7 +67,7 @@ func (f *fleet) progressing(v survey, idle int) metav1.Condition {
 		return condition(kind, true, agonesv1.ReasonRollingOut, "%s: %s; %d old idle servers left", f.current.describe(), progress, oldIdle)
 	case v.Draining.Total() > 0:
 		return condition(kind, true, agonesv1.ReasonDraining, "%d idle servers to replace; %s", v.Draining.Total(), progress)
-	case v.Current.Ready != idle || v.Current.Starting > 0 || v.Leaving > 0:
+	case v.Current.Ready < idle || v.Current.Ready > max(idle, f.size()-v.InUse+v.Returning) || v.Current.Starting > 0 || v.Leaving > 0:
 		return condition(kind, true, agonesv1.ReasonScaling, "%s", progress)
 	case oldMatches > 0:
 		return condition(kind, false, agonesv1.ReasonMatchesFinishing, "%d matches still run an old revision", oldMatches)

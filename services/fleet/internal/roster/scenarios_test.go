@@ -268,6 +268,57 @@ func TestAServerWithAnOutdatedSidecarIsReplacedFirst(t *testing.T) {
 	assert.Equal(t, names.CauseSidecarUpgrade, w.retired[0].Cause)
 }
 
+// The game calls Ready after each match, and is given the next one at once.
+func TestAReusedServerIsReplacedWithoutChurn(t *testing.T) {
+	for name, displace := range map[string]func(*world, *roster.Facts){
+		"sidecar": func(w *world, s *roster.Facts) { w.write(s, func(s *roster.Facts) { s.Outdated = true }) },
+		"drain":   func(w *world, s *roster.Facts) { w.drain(s.Node, true) },
+		"rollout": func(w *world, _ *roster.Facts) { w.edit(build("v2")) },
+	} {
+		for _, match := range []time.Duration{time.Second, time.Minute} {
+			t.Run(fmt.Sprint(name, " ", match), func(t *testing.T) {
+				w := settled(t, 1)
+				reused := w.list(anyServer)[0]
+				displace(w, reused)
+				w.work()
+				slowly := func(s *roster.Facts) {
+					if w.now.Sub(s.CreationTimestamp.Time) > 5*time.Second {
+						w.start(s)
+					}
+				}
+				for matches := 0; w.servers[reused.Name] != nil; matches++ {
+					require.Less(t, matches, 10, "it is never replaced, at the cost of %d servers", w.created)
+					w.enter(w.servers[reused.Name], names.Allocated, "")
+					w.run(match, slowly)
+					w.enter(w.servers[reused.Name], names.Ready, "")
+					w.work()
+				}
+				assert.LessOrEqual(t, w.created, 2)
+				assert.Equal(t, 1, w.count(anyServer))
+				assert.Equal(t, 1, w.count(in(names.Ready)))
+			})
+		}
+	}
+}
+
+func TestAReplacementWaitsForAReusedServerOnlyWhileTheSizeHasRoomForIt(t *testing.T) {
+	w := settled(t, 1)
+	reused := w.list(anyServer)[0].Name
+	w.write(w.servers[reused], func(s *roster.Facts) { s.Outdated = true })
+	for _, state := range []string{names.Allocated, names.Ready, names.Allocated} {
+		w.enter(w.servers[reused], state, "")
+		w.work()
+	}
+	w.settle()
+	assert.Equal(t, 1, w.count(in(names.Ready)))
+	assert.Equal(t, agonesv1.ReasonSettled, w.condition(agonesv1.ConditionProgressing).Reason)
+
+	w.edit(replicas(0))
+	w.settle()
+	assert.Equal(t, 1, w.count(anyServer))
+	assert.Equal(t, 1, w.count(isInUse))
+}
+
 func TestOverflowMarksOnlyTheMatchesBeyondTheSize(t *testing.T) {
 	w := settled(t, 5)
 	marked := func(s *roster.Facts) bool { _, found := s.Labels["leaving"]; return found }

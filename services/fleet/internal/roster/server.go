@@ -28,6 +28,7 @@ const (
 
 func (p phase) isStarting() bool       { return p == starting || p == displacedStarting }
 func (p phase) isIdle() bool           { return p <= displacedReady }
+func (p phase) isInUse() bool          { return p == reserved || p == allocated }
 func (p phase) countsTowardSize() bool { return p <= allocated }
 
 // assumption is what we know of a server that the watch has not shown yet.
@@ -55,6 +56,8 @@ type server struct {
 	doubt   string
 	stage   stage
 	readyAt time.Time
+	// cameBack is set once it has returned from a match while due to be replaced. It is likely to do so again.
+	cameBack bool
 
 	// These follow from the rest, and say where the server has been counted.
 	phase  phase
@@ -80,6 +83,7 @@ func (r *Roster) SeeServer(facts *Facts, news bool, now time.Time) {
 	before := s.Facts
 	r.update(s, now, func() {
 		s.Facts = facts
+		s.cameBack = s.cameBack || (names.IsInUse(before.State) && !names.IsInUse(facts.State))
 		if s.set == nil || before.Set != facts.Set {
 			s.set = r.setOf(facts.Namespace, facts.Set)
 		}
@@ -160,7 +164,9 @@ func (r *Roster) assume(s *server, assumed assumption, until, now time.Time) {
 }
 
 func (r *Roster) classify(s *server) {
-	s.phase = r.phaseOf(s)
+	displaced := r.nodes[s.Node].displaces(s) || s.Outdated
+	s.phase = s.phaseWhen(displaced)
+	s.cameBack = s.cameBack && (displaced || s.set.isOld())
 	s.marked = false
 	if s.phase == allocated && s.set != nil && s.set.marks != nil {
 		carries := s.carries(s.set.marks)
@@ -171,8 +177,7 @@ func (r *Roster) classify(s *server) {
 	}
 }
 
-func (r *Roster) phaseOf(s *server) phase {
-	displaced := r.nodes[s.Node].displaces(s) || s.Outdated
+func (s *server) phaseWhen(displaced bool) phase {
 	switch {
 	case s.DeletionTimestamp != nil || s.State == names.Shutdown || s.assumed == isRetired:
 		return ending
@@ -221,5 +226,8 @@ func (r *Roster) count(s *server, sign int) {
 	}
 	if s.marked {
 		set.marked += sign
+	}
+	if s.cameBack && s.phase.isInUse() {
+		set.returning += sign
 	}
 }

@@ -43,6 +43,7 @@ type set struct {
 	totals        totals
 	marks         *agonesv1.AllocationOverflow
 	marked        int
+	returning     int
 
 	trial
 }
@@ -166,6 +167,8 @@ func (s *set) owner() *fleet {
 	}
 	return s.fleet
 }
+
+func (s *set) isOld() bool { return s.owner() != nil && s.fleet.current != s }
 
 // isLive is false for a set that is on its way out, and will take any servers with it.
 func (s *set) isLive() bool { return !s.doomed && s.object.DeletionTimestamp == nil }

@@ -37,7 +37,7 @@ func TestRandomHistoriesKeepTheInvariants(t *testing.T) {
 	})
 	causes := map[string]int{}
 	for seed = first; seed <= last; seed++ {
-		h := history{Rand: rand.New(rand.NewPCG(seed, 0)), asked: map[string]bool{}}
+		h := history{Rand: rand.New(rand.NewPCG(seed, 0)), asked: map[string]bool{}, reused: map[string]bool{}}
 		h.world = newWorld(t, h.Int32N(13), h.strategy())
 		h.settle()
 		for range historyLength {
@@ -60,6 +60,8 @@ type history struct {
 	*rand.Rand
 	// asked holds the servers that have been asked to retire.
 	asked map[string]bool
+	// reused holds the servers that have come back from a match.
+	reused map[string]bool
 	// decision is the autoscaler's, while it has one.
 	decision *agonesv1.SizeDecision
 }
@@ -124,6 +126,7 @@ func (h *history) step() {
 		h.withOne(in(names.Ready), func(s *roster.Facts) { h.enter(s, oneOf(h, names.Allocated, names.Allocated, names.Reserved), "") })
 	case n < 23:
 		h.withOne(isInUse, func(s *roster.Facts) {
+			h.reused[s.Name] = true
 			h.enter(s, oneOf(h, names.Shutdown, names.Shutdown, names.Ready), names.CauseSDKShutdown)
 		})
 	case n < 25:
@@ -261,6 +264,10 @@ func (h *history) checkConvergence() {
 func (h *history) checkSettled() {
 	inUse := h.count(isInUse)
 	idle := max(0, h.size()-inUse)
+	if returning := h.count(isInUse, func(s *roster.Facts) bool { return h.reused[s.Name] }); returning > 0 {
+		require.GreaterOrEqual(h.t, len(h.servers)-inUse, idle)
+		idle = min(len(h.servers)-inUse, max(0, h.size()-inUse+returning))
+	}
 	require.Len(h.t, h.servers, idle+inUse)
 	require.Equal(h.t, idle, h.count(in(names.Ready), of(h.fleet.Spec.Template.Labels["build"])))
 

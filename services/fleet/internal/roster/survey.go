@@ -22,6 +22,7 @@ func (f *fleet) survey(alarm *Alarm, now time.Time) survey {
 	v.Strategy = f.spec.strategy
 	for _, s := range f.liveSets() {
 		v.InUse += s.inUse()
+		v.Returning += s.returning
 		v.Leaving += s.size(leaving)
 		if s == f.current {
 			continue
