@@ -72,9 +72,11 @@ func (s *peerSDK) Shutdown(ctx context.Context) { s.write(ctx, names.Shutdown) }
 
 // write sets the state of a server that is not over. The patch tests only the state, so it conflicts with nothing else.
 func (s *peerSDK) write(ctx context.Context, state string) {
+	// Sending a refused patch again before the watch has caught up would only swamp an API server that is behind.
+	var refusedAt string
 	for ; ctx.Err() == nil; sleep(ctx, peerRetry) {
 		var server agonesv1.GameServer
-		if s.cache.Get(ctx, s.server, &server) != nil {
+		if s.cache.Get(ctx, s.server, &server) != nil || server.ResourceVersion == refusedAt {
 			continue
 		}
 		if names.IsOver(server.Status.State) || server.DeletionTimestamp != nil {
@@ -85,6 +87,9 @@ func (s *peerSDK) write(ctx context.Context, state string) {
 		_, err := s.servers.Namespace(s.server.Namespace).Patch(ctx, s.server.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
 		if err == nil || apierrors.IsNotFound(err) {
 			return
+		}
+		if apierrors.IsInvalid(err) {
+			refusedAt = server.ResourceVersion
 		}
 	}
 }
