@@ -103,8 +103,11 @@ func (f Fleet) retirements() Steps {
 	if keptOld.Total() > 0 {
 		allowed += f.Strategy.surge(f.MaxSize) - keptOld.Total()
 	}
-	// A reused server can go only between two matches, and only if its replacement is Ready by then.
-	allowed = max(allowed, f.idleAt(f.MaxSize+f.Returning))
+	// A reused server can go only between two matches, and only if its replacement is Ready by then. Stand-ins come
+	// first, since a replacement that may never start would take up their room.
+	if f.standInsLacking() == 0 {
+		allowed = max(allowed, f.idleAt(f.MaxSize+f.Returning))
+	}
 	surplus := max(0, f.Current.Total()-allowed)
 	surplusStarting := min(surplus, f.Current.Starting)
 
@@ -118,9 +121,7 @@ func (f Fleet) retirements() Steps {
 // creations counts on no retirement: the room that one makes is used once it has happened.
 func (f Fleet) creations() (current, standIns int) {
 	idle := f.idleAt(f.MinSize)
-	if f.Standing == Doubted && f.HasStandIn && !f.Strategy.Recreate && (!f.GiveWay || idle > 1) {
-		standIns = max(0, f.Strategy.Floor(idle)-f.Current.Ready-f.Old.Total())
-	}
+	standIns = f.standInsLacking()
 
 	room := idle - f.Current.Total() - f.Old.Total() - f.Leaving
 	if standIns > 0 || f.Old.Total() > 0 {
@@ -128,6 +129,14 @@ func (f Fleet) creations() (current, standIns int) {
 	}
 	standIns = max(0, min(standIns, room))
 	return max(0, min(idle-f.Current.Total(), room-standIns)), standIns
+}
+
+func (f Fleet) standInsLacking() int {
+	idle := f.idleAt(f.MinSize)
+	if f.Standing != Doubted || !f.HasStandIn || f.Strategy.Recreate || (f.GiveWay && idle <= 1) {
+		return 0
+	}
+	return max(0, f.Strategy.Floor(idle)-f.Current.Ready-f.Old.Total())
 }
 
 func (f Fleet) idleAt(size int) int { return max(0, size-f.InUse) }

@@ -151,6 +151,7 @@ func (r *Roster) review(f *fleet, now time.Time) {
 		f.current, f.giveWayAt = nil, time.Time{}
 		if i := slices.IndexFunc(f.sets, serves); i >= 0 {
 			f.current, f.setFault = f.sets[i], ""
+			r.reclassifyMatches(f.current, now)
 		}
 	}
 	for _, s := range f.sets {

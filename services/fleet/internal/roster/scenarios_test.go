@@ -305,10 +305,7 @@ func TestAReplacementWaitsForAReusedServerOnlyWhileTheSizeHasRoomForIt(t *testin
 	w := settled(t, 1)
 	reused := w.list(anyServer)[0].Name
 	w.write(w.servers[reused], func(s *roster.Facts) { s.Outdated = true })
-	for _, state := range []string{names.Allocated, names.Ready, names.Allocated} {
-		w.enter(w.servers[reused], state, "")
-		w.work()
-	}
+	w.reuse(reused)
 	w.settle()
 	assert.Equal(t, 1, w.count(in(names.Ready)))
 	assert.Equal(t, agonesv1.ReasonSettled, w.condition(agonesv1.ConditionProgressing).Reason)
@@ -317,6 +314,41 @@ func TestAReplacementWaitsForAReusedServerOnlyWhileTheSizeHasRoomForIt(t *testin
 	w.settle()
 	assert.Equal(t, 1, w.count(anyServer))
 	assert.Equal(t, 1, w.count(isInUse))
+}
+
+// reuse has a Ready server play a match, come back, and begin another.
+func (w *world) reuse(name string) {
+	for _, state := range []string{names.Allocated, names.Ready, names.Allocated} {
+		w.enter(w.servers[name], state, "")
+		w.work()
+	}
+}
+
+func TestTheOldBuildStandsInThoughItsServersAreReused(t *testing.T) {
+	w := settled(t, 8)
+	w.edit(build("fits-nowhere"))
+	w.run(time.Minute, w.startOnlyV1)
+	for _, s := range w.list(in(names.Ready)) {
+		w.reuse(s.Name)
+	}
+	require.Equal(t, 6, w.count(isInUse))
+
+	w.run(10*time.Second, w.startOnlyV1)
+	assert.Equal(t, 1, w.count(in(names.Ready), of("v1")), "the pool less what may be unavailable")
+}
+
+func TestAnUndoKeepsNoReplacementForAReusedServer(t *testing.T) {
+	w := settled(t, 4)
+	w.edit(build("hangs"))
+	w.work()
+	for _, s := range w.list(in(names.Ready))[:2] {
+		w.reuse(s.Name)
+	}
+	w.edit(build("v1"))
+	w.settle()
+	w.edit(replicas(2))
+	w.settle()
+	assert.Equal(t, 2, w.count(anyServer))
 }
 
 func TestOverflowMarksOnlyTheMatchesBeyondTheSize(t *testing.T) {

@@ -161,6 +161,13 @@ func (r *Roster) remark(s *set, marks *agonesv1.AllocationOverflow, now time.Tim
 	}
 }
 
+// reclassifyMatches follows an undo, after which a set's matches are no longer due to be replaced.
+func (r *Roster) reclassifyMatches(s *set, now time.Time) {
+	for _, member := range slices.Concat(s.members[reserved].list(), s.members[allocated].list()) {
+		r.update(member, now, func() {})
+	}
+}
+
 func (s *set) owner() *fleet {
 	if s == nil {
 		return nil
