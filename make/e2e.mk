@@ -25,7 +25,8 @@ ifndef SHORT
 	$(MAKE) -C $(E2E)/previous $(E2E_IMAGES) VERSION=e2e-previous DIST=dist
 endif
 ifdef LOCAL_REDIS
-	e2e/redis-image.sh $(REGISTRY)/redis:e2e $(E2E)/redis.tar
+	$(MAKE) redis
+	PATH="$$PATH:$(CURDIR)/.tools/redis/bin" e2e/redis-image.sh $(REGISTRY)/redis:e2e $(E2E)/redis.tar
 endif
 
 e2e: ## Install on the cluster of KUBECONFIG, play matches, upgrade and purge; needs LOAD
