@@ -148,6 +148,7 @@ func (o observed) lifeAcrossAKill() {
 	gs := o.allocate("2af7651916cd43dd8448eb211c80319c")
 	o.Restart(syscall.SIGKILL, "health-0", "health-1")
 	testenv.Eventually(o.T, func(c *assert.CollectT) { o.jaeger.Trace(c, traceIDOf(gs)).Span(c, names.Ready) })
+	o.AwaitSession(gs)
 	o.Say(gs, "EXIT")
 	o.requireLife(gs, names.CauseSDKShutdown, "Ready SDKReady", "Allocated Allocation", "Shutdown SDKShutdown")
 }

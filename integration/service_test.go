@@ -127,6 +127,7 @@ func (f frame) deletedSecret() {
 	f.Await(secret, func(c *assert.CollectT) { require.NotEqual(c, old, string(secret.Data[certs.CAKey])) })
 	f.awaitServed(secret)
 	f.Restart(syscall.SIGTERM, healthReplicas...)
+	f.AwaitSession(gs)
 	f.Say(gs, "EXIT")
 	f.AwaitEvent(gs.Name, names.CauseSDKShutdown)
 }

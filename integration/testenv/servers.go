@@ -116,6 +116,14 @@ func (e *Env) Say(gs *agonesv1.GameServer, text string) string {
 	return e.SayTo(gs.Status.Address, gs.Status.Ports[0].Port, text)
 }
 
+// AwaitSession waits until a server's sidecar has found health again, which its back-off can delay by seconds. Until
+// then a game's Shutdown is only queued, and its exit may be seen first.
+func (e *Env) AwaitSession(gs *agonesv1.GameServer) {
+	e.T.Helper()
+	e.Say(gs, "LABEL session back")
+	e.Await(gs, func(c *assert.CollectT) { require.Equal(c, "back", gs.Labels[names.SDKPrefix+"session"]) })
+}
+
 // SayTo is Say for an address and port. It repeats the text only while nothing listens there.
 func (e *Env) SayTo(address string, port int32, text string) (reply string) {
 	e.T.Helper()
