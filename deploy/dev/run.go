@@ -149,6 +149,9 @@ func (c *cluster) startStadion(ctx context.Context) error {
 	if err := layout.Await(ctx, c.plane, c.stadion, &c.env); err != nil {
 		return err
 	}
+	if err := release.Recheck(ctx); err != nil {
+		return err
+	}
 	if c.env.Dashboard != "" {
 		if err := c.stadion.Await(ctx, "dashboard", func(ctx context.Context) error { return loopback.Probe(ctx, c.env.Dashboard) }); err != nil {
 			return err

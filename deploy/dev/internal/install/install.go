@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"stadion.dev/stadion/deploy/dev/internal/loopback"
@@ -110,6 +111,20 @@ func items(list any) []map[string]any {
 // Established returns an error until the API server serves every CRD.
 func (r *Release) Established(ctx context.Context) error {
 	return r.check(ctx, func(kind string) bool { return kind == crdKind })
+}
+
+// Recheck has the API server try the aggregated API now. Its own tries failed while the allocators were starting, and
+// the next may be 30 seconds away; any change to the APIService brings one on.
+func (r *Release) Recheck(ctx context.Context) error {
+	touch := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"stadion.dev/started":"true"}}}`))
+	for _, installed := range r.objects {
+		if installed.GetKind() == apiServiceKind {
+			if err := r.client.Patch(ctx, installed.DeepCopy(), touch); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Serving returns an error until every service has published its CA, and the aggregated API is available.
